@@ -1,0 +1,1 @@
+"""Tradewind: a workflow orchestrator that runs Airflow DAG files."""

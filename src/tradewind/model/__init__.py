@@ -1,0 +1,1 @@
+"""Plain data that the control world and the author world exchange."""

@@ -1,0 +1,130 @@
+"""The work that the control world hands to a fresh author process."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from tradewind.model.code import Source
+from tradewind.model.runs import InstanceInfo, Resumption, RunInfo
+from tradewind.schedules import Bounds, Custom, Slot
+
+
+class _Job(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
+    pass
+
+
+class ParseFile(_Job, frozen=True, kw_only=True):
+    """Execute a DAG file and report `Parsed`."""
+
+    file: str
+    digest: str
+    snapshot: str
+
+
+class Code(Struct, frozen=True):
+    """The code that a run is pinned to."""
+
+    source: Source
+    snapshot: str
+
+
+class HostFile(_Job, frozen=True, kw_only=True):
+    """Execute a pure DAG file once, then fork the attempts of one run."""
+
+    code: Code
+
+
+class RunTask(_Job, frozen=True, kw_only=True):
+    """Run one attempt and report `Finish`."""
+
+    code: Code
+    run: RunInfo
+    instance: InstanceInfo
+    # For a mapped instance: the length of each task's output that its expansion depends on.
+    lengths: dict[str, int] = {}
+    # For a mapped instance: how many there are.
+    instance_count: int | None = None
+    reschedule_count: int = 0
+    resume: Resumption | None = None
+    # Replies that the scheduler knew would be asked for: encoded request to encoded value.
+    answers: dict[bytes, bytes] = {}
+
+
+class RunCallback(_Job, frozen=True, kw_only=True):
+    """Run the callbacks, mails and listeners for one event of a run or, given `instance`, of a task."""
+
+    code: Code
+    run: RunInfo
+    event: Literal["running", "success", "failure", "retry", "skipped", "deadline"]
+    instance: InstanceInfo | None = None
+    # What ended the attempt or the run.
+    reason: str | None = None
+    # For a run's event: the instance whose context the callback gets, as in Airflow.
+    last_instance: InstanceInfo | None = None
+    # For "deadline": which of the DAG's deadlines, and when it fell.
+    deadline: tuple[int, datetime] | None = None
+
+
+class WeighTasks(_Job, frozen=True, kw_only=True):
+    """Ask the authors' priority strategies about these instances. The `Result` is a list of integers."""
+
+    code: Code
+    run: RunInfo
+    instances: tuple[InstanceInfo, ...]
+
+
+class ListSlots(_Job, frozen=True, kw_only=True):
+    """Ask an author's timetable for up to `count` slots after `last`. The `Result` is a list of `Slot`."""
+
+    schedule: Custom
+    bounds: Bounds
+    last: Slot | None
+    count: int
+
+
+class InferInterval(_Job, frozen=True, kw_only=True):
+    """Ask an author's timetable for a manual run's interval. The `Result` is a `Slot`."""
+
+    schedule: Custom
+    run_after: datetime
+
+
+class LookUpSecret(_Job, frozen=True, kw_only=True):
+    """Ask the configured secrets backend. The `Result` is text, a `ConnectionData` or None."""
+
+    kind: Literal["variable", "connection"]
+    key: str
+
+
+class HostTriggers(_Job, frozen=True, kw_only=True):
+    """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
+
+
+Job = ParseFile | HostFile | RunTask | RunCallback | WeighTasks | ListSlots | InferInterval | LookUpSecret | HostTriggers
+
+
+class StartTrigger(Struct, frozen=True, kw_only=True, tag=True):
+    id: int
+    classpath: str
+    kwargs: str
+    # Where its log lines go; see `WriteLog`.
+    log: str
+    # None for an asset's watcher, which goes on after each event.
+    instance: InstanceInfo | None = None
+
+
+class CancelTrigger(Struct, frozen=True, tag=True):
+    id: int
+
+
+class Reply(Struct, frozen=True, tag=True, omit_defaults=True):
+    """The answer to request `id`: an encoded value, or the name of an error in `model.errors` and its message."""
+
+    id: int
+    value: bytes = b"\xc0"
+    error: tuple[str, str] | None = None
+
+
+# Everything that an author process can receive.
+ToAuthor = Job | Reply | StartTrigger | CancelTrigger

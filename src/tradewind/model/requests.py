@@ -1,0 +1,281 @@
+"""Everything that author code can ask of the control world, or tell it.
+
+A request's type parameter is the type of its reply. XCom values are JSON text that only the author world decodes; a
+value that is not plain JSON is an object with the key `TYPE_KEY`.
+"""
+
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from tradewind.model.assets import AssetDef, AssetEvent, AssetRef
+from tradewind.model.code import Manifest, Source
+from tradewind.model.dag import DagDef, TaskEvent
+from tradewind.model.runs import InstanceInfo, Outcome, RunInfo, Watch
+from tradewind.model.secrets import ConnectionData
+from tradewind.model.states import RunState, TaskState
+
+TYPE_KEY = "__classname__"
+MAX_XCOM_BYTES = 64 * 2**20
+
+R = TypeVar("R")
+
+
+class Request(Struct, Generic[R], frozen=True, tag=True, omit_defaults=True):
+    pass
+
+
+# Answered by the supervisor.
+
+
+class MaskSecrets(Request[None], frozen=True):
+    """Hide these from everything that this process writes or reports from now on."""
+
+    secrets: tuple[str, ...]
+
+
+class WriteLog(Request[None], frozen=True):
+    """Append to another log than the process's own: the trigger host writes to each deferred task's."""
+
+    log: str
+    text: str
+
+
+# Variables and Connections. The caller looks in its own environment unless the answer came from a secrets backend.
+
+
+class Secret(Struct, Generic[R], frozen=True):
+    value: R | None = None
+    from_backend: bool = False
+
+
+class GetVariable(Request[Secret[str]], frozen=True):
+    key: str
+
+
+class SetVariable(Request[None], frozen=True):
+    key: str
+    value: str
+    description: str | None = None
+
+
+class DeleteVariable(Request[None], frozen=True):
+    key: str
+
+
+class ListVariables(Request[list[str]], frozen=True):
+    prefix: str = ""
+
+
+class GetConnection(Request[Secret[ConnectionData]], frozen=True):
+    conn_id: str
+
+
+# XComs.
+
+
+class XComKey(Struct, frozen=True, array_like=True):
+    dag_id: str
+    run_id: str
+    task_id: str
+    key: str
+
+
+class GetXCom(Request[str | None], frozen=True):
+    of: XComKey
+    map_index: int = -1
+    # Take the latest from this run and those with an earlier logical date.
+    include_prior_dates: bool = False
+
+
+class GetXComItem(Request[str | None], frozen=True):
+    """One item of an unmapped task's list, or a [key, value] pair of its dict. None if the value is neither."""
+
+    of: XComKey
+    position: int
+
+
+class CountXComs(Request[int], frozen=True):
+    """How many of the task's instances have pushed this key."""
+
+    of: XComKey
+
+
+class GetXComPage(Request[list[tuple[int, str]]], frozen=True):
+    """(map index, value) for the task's instances, in order. A page ends early once it holds a few megabytes."""
+
+    of: XComKey
+    offset: int
+    limit: int
+    include_prior_dates: bool = False
+
+
+class PushXCom(Request[None], frozen=True):
+    """Store a value of the attempt's own instance, durably. None deletes the key."""
+
+    key: str
+    value: str | None
+
+
+class GetTaskStore(Request[str | None], frozen=True):
+    """Read what the instance keeps from one try to the next. A clear empties it."""
+
+    key: str
+
+
+class SetTaskStore(Request[None], frozen=True):
+    key: str
+    value: str | None
+
+
+# Other runs and tasks.
+
+
+class FindRuns(Request[list[RunInfo]], frozen=True):
+    """Latest first, by logical date and then by `run_after`."""
+
+    dag_id: str
+    run_ids: tuple[str, ...] | None = None
+    logical_dates: tuple[datetime, ...] | None = None
+    states: tuple[RunState, ...] | None = None
+    # Only runs with an earlier logical date.
+    before: datetime | None = None
+    limit: int | None = None
+
+
+class FindInstances(Request[list[InstanceInfo]], frozen=True):
+    dag_id: str
+    run_ids: tuple[str, ...] | None = None
+    logical_dates: tuple[datetime, ...] | None = None
+    task_ids: tuple[str, ...] | None = None
+    group_id: str | None = None
+
+
+class CheckWatch(Request[str | None], frozen=True):
+    """None while the watch does not hold; else "allowed", or the `failed` state that a target is in."""
+
+    watch: Watch
+
+
+class DagSummary(Struct, frozen=True):
+    is_paused: bool
+    task_ids: tuple[str, ...]
+    group_ids: tuple[str, ...]
+
+
+class GetDag(Request[DagSummary | None], frozen=True):
+    dag_id: str
+
+
+class TriggerRun(Request[RunInfo], frozen=True):
+    """Raises Conflict if the run exists, unless `reset` asks to clear it."""
+
+    dag_id: str
+    run_id: str | None = None
+    logical_date: datetime | None = None
+    run_after: datetime | None = None
+    conf: dict[str, Any] = {}
+    note: str | None = None
+    reset: bool = False
+
+
+# Assets.
+
+
+class GetTriggeringEvents(Request[list[AssetEvent]], frozen=True):
+    dag_id: str
+    run_id: str
+
+
+class GetAssetEvents(Request[list[AssetEvent]], frozen=True):
+    of: AssetRef
+    after: datetime | None = None
+    before: datetime | None = None
+    ascending: bool = True
+    limit: int | None = None
+
+
+class GetAsset(Request[AssetDef | None], frozen=True):
+    ref: AssetRef
+
+
+# Code.
+
+
+class ReadCode(Request[bytes], frozen=True):
+    digest: str
+
+
+# Reports about the job itself.
+
+
+class Started(Request[None], frozen=True):
+    """Told, not asked, once templates are rendered. The supervisor masks the fields and then shortens them."""
+
+    rendered_fields: dict[str, Any] = {}
+
+
+class Verdict(Struct, frozen=True):
+    """What was committed. The state is None if the attempt had been replaced and its outcome was refused."""
+
+    state: TaskState | None
+    end_date: datetime | None = None
+    # The event whose callbacks this process now owes. It tells `CallbacksDone` after running them.
+    event: TaskEvent | None = None
+
+
+class Finish(Request[Verdict], frozen=True):
+    outcome: Outcome
+    rendered_map_index: str | None = None
+    # Rendered fields to store in place of those that `Started` gave.
+    rendered_fields: dict[str, Any] | None = None
+
+
+class CallbacksDone(Request[None], frozen=True):
+    pass
+
+
+class Parsed(Request[None], frozen=True):
+    source: Source
+    dags: tuple[DagDef, ...] = ()
+    error: str | None = None
+    # The authors' files that it opened and the folders that it listed, by their names in a snapshot.
+    read: Manifest = {}
+    listed: tuple[str, ...] = ()
+    # It may have used a Variable, the network, a subprocess or a file elsewhere, so only time tells when it changes.
+    volatile: bool = False
+    seconds: float = 0
+
+
+class Result(Request[None], frozen=True):
+    """The encoded answer of a job that computes one, or why it could not."""
+
+    value: bytes = b"\xc0"
+    error: str | None = None
+
+
+class TriggerFired(Request[None], frozen=True):
+    id: int
+    # The payload as encoded JSON.
+    event: str | None = None
+    # Why it ended without an event: it raised, returned, or blocked the host's loop.
+    error: str | None = None
+    # Set by an event that ends the task without resuming it, with the XComs to store.
+    end_state: TaskState | None = None
+    xcoms: dict[str, str] = {}
+
+
+AnyRequest = (
+    MaskSecrets | WriteLog | GetVariable | SetVariable | DeleteVariable | ListVariables | GetConnection | GetXCom
+    | GetXComItem | CountXComs | GetXComPage | PushXCom | GetTaskStore | SetTaskStore | FindRuns | FindInstances
+    | CheckWatch | GetDag | TriggerRun | GetTriggeringEvents | GetAssetEvents | GetAsset | ReadCode | Started | Finish
+    | CallbacksDone | Parsed | Result | TriggerFired
+)  # fmt: skip
+
+
+class Asked(Struct, frozen=True, array_like=True):
+    """A request on the wire. An `id` of 0 wants no reply."""
+
+    id: int
+    request: AnyRequest
