@@ -1,0 +1,61 @@
+"""Reading DAGs' stored definitions."""
+
+import functools
+
+import msgspec
+import sqlalchemy as sa
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from tradewind.model.code import Source
+from tradewind.model.dag import DagDef
+from tradewind.model.errors import NotFound
+from tradewind.rules.graph import Graph
+from tradewind.store import tables as t
+from tradewind.store.statements import Prepared
+
+_CACHED_GRAPHS = 512
+_v = t.dag_version.c
+_HEAD = Prepared(lambda _: sa.select(_v.version_number, _v.digest, _v.source).where(_v.id == sa.bindparam("id")))
+_DATA = Prepared(lambda _: sa.select(_v.digest, _v.data).where(_v.id == sa.bindparam("id")))
+_LATEST = Prepared(lambda _: sa.select(t.dag.c.version_id).where(t.dag.c.dag_id == sa.bindparam("dag_id")))
+_graphs: dict[str, Graph] = {}
+
+
+class Version(Struct, frozen=True):
+    id: int
+    number: int
+    graph: Graph
+    source: Source
+
+    @property
+    def dag(self) -> DagDef:
+        return self.graph.dag
+
+
+@functools.cache
+def _decoder() -> msgspec.json.Decoder[DagDef]:
+    return msgspec.json.Decoder(DagDef)
+
+
+def version(db: Connection, version_id: int) -> Version:
+    ((number, digest, source),) = _HEAD.rows(db, id=version_id)
+    graph = _graphs.pop(digest, None)
+    if graph is None:
+        ((digest, data),) = _DATA.rows(db, id=version_id)
+        graph = Graph(_decoder().decode(data))
+    _graphs[digest] = graph  # Now the most recently used.
+    if len(_graphs) > _CACHED_GRAPHS:
+        _graphs.pop(next(iter(_graphs)), None)
+    return Version(version_id, number, graph, source)
+
+
+def latest_version(db: Connection, dag_id: str) -> Version:
+    rows = _LATEST.rows(db, dag_id=dag_id)
+    if not rows:
+        raise unknown_dag(dag_id)
+    return version(db, rows[0][0])
+
+
+def unknown_dag(dag_id: str) -> NotFound:
+    return NotFound(f"there is no DAG {dag_id!r}: see `tradewind dags list` and `tradewind dags list-import-errors`")
