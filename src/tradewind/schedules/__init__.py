@@ -1,7 +1,40 @@
 """When a DAG's runs fall: pure functions of a schedule, its bounds and the time."""
 
 from tradewind.schedules.base import Bounds, Custom, Slot, Unscheduled
+from tradewind.schedules.cron import CronInterval, CronTrigger, MultipleCron
+from tradewind.schedules.delta import DeltaInterval, DeltaTrigger
+from tradewind.schedules.irregular import Continuous, Events, Once
+from tradewind.schedules.spans import Relative
+from tradewind.schedules.walks import forecast, slots_between
 
-Schedule = Unscheduled | Custom
+Schedule = (
+    Unscheduled
+    | CronTrigger
+    | CronInterval
+    | MultipleCron
+    | DeltaTrigger
+    | DeltaInterval
+    | Events
+    | Once
+    | Continuous
+    | Custom
+)
 
-__all__ = ["Bounds", "Custom", "Schedule", "Slot", "Unscheduled"]
+__all__ = [
+    "Bounds",
+    "Continuous",
+    "CronInterval",
+    "CronTrigger",
+    "Custom",
+    "DeltaInterval",
+    "DeltaTrigger",
+    "Events",
+    "MultipleCron",
+    "Once",
+    "Relative",
+    "Schedule",
+    "Slot",
+    "Unscheduled",
+    "forecast",
+    "slots_between",
+]

@@ -1,8 +1,15 @@
 """What every schedule offers. All datetimes are standard-library ones in UTC."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
+
+# The smallest step of a datetime: "after x - INSTANT" means "at or after x".
+INSTANT = timedelta(microseconds=1)
+# A slot that is asked for this soon after its time has not been missed.
+GRACE = timedelta(seconds=1)
+# How long before a schedule runs out it says so.
+NOTICE = timedelta(days=92)
 
 
 class Slot(Struct, frozen=True):
@@ -17,6 +24,9 @@ class Bounds(Struct, frozen=True):
     earliest: datetime | None = None
     latest: datetime | None = None
     catchup: bool = False
+
+    def ends_before(self, moment: datetime) -> bool:
+        return self.latest is not None and self.latest < moment
 
 
 class BaseSchedule(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -39,12 +49,19 @@ class BaseSchedule(Struct, frozen=True, tag=True, omit_defaults=True):
         return None
 
     def next_slot(self, last: Slot | None, bounds: Bounds, now: datetime) -> Slot | None:
-        """The slot that follows `last`, or the first. It may lie in the future; None means that the schedule is over."""
+        """The slot that follows `last`, or the first. It may lie in the future; None means that there is no more."""
         return None
 
     def manual_slot(self, moment: datetime) -> Slot:
         """The data interval of a run that is triggered by hand for this moment."""
         return Slot(moment, moment, moment)
+
+    def validate(self) -> None:
+        """Raise `Invalid` if the schedule cannot work."""
+
+    def warning(self, now: datetime) -> str | None:
+        """What its owner should know about a schedule that is valid, but may not do what they expect."""
+        return None
 
 
 class Unscheduled(BaseSchedule, frozen=True):
@@ -60,6 +77,7 @@ class Custom(BaseSchedule, frozen=True):
     label: str = ""
     text: str = ""
     is_periodic: bool = True
+    runs_limit: int | None = None
 
     @property
     def summary(self) -> str | None:
@@ -72,3 +90,7 @@ class Custom(BaseSchedule, frozen=True):
     @property
     def periodic(self) -> bool:
         return self.is_periodic
+
+    @property
+    def active_runs_limit(self) -> int | None:
+        return self.runs_limit

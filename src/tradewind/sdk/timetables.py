@@ -1,0 +1,533 @@
+"""Timetables as authors write them. The built-in ones are a pendulum face on `tradewind.schedules`."""
+
+import json
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any, NamedTuple, Self
+
+import pendulum
+from dateutil.relativedelta import relativedelta, weekday
+from pendulum import DateTime
+
+from tradewind import schedules
+from tradewind.config import author_settings
+from tradewind.model.errors import Invalid
+from tradewind.schedules import Bounds, Relative, Schedule, Slot
+from tradewind.schedules.crontab import PRESETS, cron_ticks
+from tradewind.schedules.spans import Span
+from tradewind.schedules.ticks import Ticks, Zone, zone_info
+
+Duration = timedelta | relativedelta
+
+
+class DataInterval(NamedTuple):
+    start: DateTime
+    end: DateTime
+
+    @classmethod
+    def exact(cls, at: DateTime) -> "DataInterval":
+        return cls(at, at)
+
+
+class TimeRestriction(NamedTuple):
+    earliest: DateTime | None
+    latest: DateTime | None
+    catchup: bool
+
+
+class DagRunInfo(NamedTuple):
+    run_after: DateTime
+    data_interval: DataInterval
+    partition_date: DateTime | None = None
+    partition_key: str | None = None
+
+    @classmethod
+    def exact(cls, at: DateTime) -> "DagRunInfo":
+        return cls(at, DataInterval.exact(at))
+
+    @classmethod
+    def interval(cls, start: DateTime, end: DateTime) -> "DagRunInfo":
+        return cls(end, DataInterval(start, end))
+
+    @property
+    def logical_date(self) -> DateTime:
+        return self.data_interval.start
+
+
+class _Description:
+    """Worked out on demand, since every task builds its DAG's timetable. A subclass may still assign its own."""
+
+    def __get__(self, timetable: "Timetable | None", owner: type) -> str:
+        return "" if timetable is None else timetable._describe()
+
+
+class Timetable:
+    """Subclass this in a plugin or another importable module to decide when a DAG runs."""
+
+    description = _Description()
+    periodic: bool = True
+    can_be_scheduled: bool = True
+    active_runs_limit: int | None = None
+    partitioned: bool = False
+    asset_condition: Any = None
+    run_ordering: tuple[str, ...] = ("data_interval_end", "logical_date")
+
+    @property
+    def summary(self) -> str:
+        return type(self).__name__
+
+    @property
+    def type_name(self) -> str:
+        return type(self).__name__
+
+    def serialize(self) -> dict[str, Any]:
+        """JSON data from which `deserialize` can build the timetable again."""
+        return {}
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls()
+
+    def validate(self) -> None:
+        """Raise if the timetable cannot work. Called when the DAG file is parsed."""
+
+    def next_dagrun_info(
+        self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        raise NotImplementedError(f"{type(self).__name__} must define next_dagrun_info.")
+
+    def infer_manual_data_interval(self, *, run_after: DateTime) -> DataInterval:
+        raise NotImplementedError(f"{type(self).__name__} must define infer_manual_data_interval.")
+
+    def context(self, logical_date: datetime | None) -> dict[str, Any]:
+        """What the timetable adds to the context of a run's tasks."""
+        return {}
+
+    def _describe(self) -> str:
+        return ""
+
+
+class BuiltInTimetable(Timetable):
+    """A timetable that the scheduler can evaluate by itself, as long as no author has subclassed it."""
+
+    def _as_schedule(self) -> Schedule:
+        raise NotImplementedError
+
+    def _describe(self) -> str:
+        return self._as_schedule().description
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.serialize() == other.serialize()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    @property
+    def summary(self) -> str:
+        return str(self._as_schedule().summary)
+
+    def validate(self) -> None:
+        self._as_schedule().validate()
+
+    def next_dagrun_info(
+        self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        last = None
+        if last_automated_data_interval is not None:
+            start, end = map(to_utc, last_automated_data_interval)
+            last = Slot(end, start, end)
+        earliest, latest, catchup = restriction
+        bounds = Bounds(earliest and to_utc(earliest), latest and to_utc(latest), catchup)
+        slot = self._as_schedule().next_slot(last, bounds, datetime.now(UTC))
+        return slot and DagRunInfo(to_pendulum(slot.run_after), interval_of(slot))
+
+    def infer_manual_data_interval(self, *, run_after: DateTime) -> DataInterval:
+        return interval_of(self._as_schedule().manual_slot(to_utc(run_after)))
+
+
+class NullTimetable(BuiltInTimetable):
+    periodic = False
+    can_be_scheduled = False
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.Unscheduled()
+
+
+class OnceTimetable(BuiltInTimetable):
+    periodic = False
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.Once()
+
+
+class ContinuousTimetable(BuiltInTimetable):
+    periodic = False
+    active_runs_limit = 1
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.Continuous()
+
+
+class _CronTimetable(BuiltInTimetable):
+    """The underscored names are those that subclasses written for Airflow use."""
+
+    def __init__(self, cron: str, timezone: str | int | tzinfo) -> None:
+        if not isinstance(cron, str):
+            raise Invalid(f"A cron expression is text, such as '0 6 * * *', not {cron!r}.")
+        self._expression = PRESETS.get(cron, cron)
+        self._timezone = pendulum_zone(timezone)
+
+    def serialize(self) -> dict[str, Any]:
+        return {"expression": self._expression, "timezone": zone_of(self._timezone)}
+
+    def _tick(self, find: Any, moment: datetime) -> DateTime:
+        tick = find(cron_ticks(zone_of(self._timezone), self._expression), to_utc(moment))
+        if tick is None:
+            raise Invalid(f"The cron expression {self._expression!r} has no tick on that side of {moment}.")
+        return to_pendulum(tick)
+
+    def _get_next(self, current: DateTime) -> DateTime:
+        return self._tick(Ticks.after, current)
+
+    def _get_prev(self, current: DateTime) -> DateTime:
+        return self._tick(Ticks.before, current)
+
+    def _align_to_next(self, current: DateTime) -> DateTime:
+        return self._tick(Ticks.at_or_after, current)
+
+    def _align_to_prev(self, current: DateTime) -> DateTime:
+        return self._tick(Ticks.at_or_before, current)
+
+
+class CronDataIntervalTimetable(_CronTimetable):
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(data["expression"], pendulum_zone(data["timezone"]))
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.CronInterval(self._expression, zone_of(self._timezone))
+
+
+class CronTriggerTimetable(_CronTimetable):
+    def __init__(
+        self,
+        cron: str,
+        *,
+        timezone: str | int | tzinfo,
+        interval: Duration = timedelta(0),
+        run_immediately: bool | timedelta = False,
+    ) -> None:
+        super().__init__(cron, timezone)
+        self._interval = interval
+        self._run_immediately = run_immediately
+
+    def serialize(self) -> dict[str, Any]:
+        soon = self._run_immediately
+        soon_data = _dump_duration(soon) if isinstance(soon, timedelta) else bool(soon)
+        return super().serialize() | {"interval": _dump_duration(self._interval), "run_immediately": soon_data}
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(data["expression"], **_load_trigger_options(data))
+
+    def _options(self) -> dict[str, Any]:
+        soon = self._run_immediately
+        return {
+            "timezone": zone_of(self._timezone),
+            "interval": _span(self._interval),
+            "run_immediately": _span(soon) if isinstance(soon, timedelta) else bool(soon),
+        }
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.CronTrigger(self._expression, **self._options())
+
+
+class MultipleCronTriggerTimetable(BuiltInTimetable):
+    def __init__(
+        self,
+        *crons: str,
+        timezone: str | int | tzinfo,
+        interval: Duration = timedelta(0),
+        run_immediately: bool | timedelta = False,
+    ) -> None:
+        if not crons:
+            raise Invalid("MultipleCronTriggerTimetable needs at least one cron expression.")
+        self._timetables = [
+            CronTriggerTimetable(cron, timezone=timezone, interval=interval, run_immediately=run_immediately)
+            for cron in crons
+        ]
+
+    def serialize(self) -> dict[str, Any]:
+        data = self._timetables[0].serialize()
+        del data["expression"]
+        return {"expressions": [each._expression for each in self._timetables], **data}
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(*data["expressions"], **_load_trigger_options(data))
+
+    def _as_schedule(self) -> Schedule:
+        expressions = tuple(each._expression for each in self._timetables)
+        return schedules.MultipleCron(expressions, **self._timetables[0]._options())
+
+
+class _DeltaTimetable(BuiltInTimetable):
+    def __init__(self, delta: Duration) -> None:
+        self._delta = delta
+
+    def serialize(self) -> dict[str, Any]:
+        return {"delta": _dump_duration(self._delta)}
+
+    def _get_next(self, current: DateTime) -> DateTime:
+        return to_pendulum(to_utc(current) + self._delta)
+
+    def _get_prev(self, current: DateTime) -> DateTime:
+        return to_pendulum(to_utc(current) - self._delta)
+
+
+class DeltaDataIntervalTimetable(_DeltaTimetable):
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(_load_duration(data["delta"]))
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.DeltaInterval(_span(self._delta))
+
+
+class DeltaTriggerTimetable(_DeltaTimetable):
+    def __init__(self, delta: Duration, *, interval: Duration = timedelta(0)) -> None:
+        super().__init__(delta)
+        self._interval = interval
+
+    def serialize(self) -> dict[str, Any]:
+        return super().serialize() | {"interval": _dump_duration(self._interval)}
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(_load_duration(data["delta"]), interval=_load_duration(data["interval"]))
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.DeltaTrigger(_span(self._delta), _span(self._interval))
+
+
+class EventsTimetable(BuiltInTimetable):
+    def __init__(
+        self,
+        event_dates: Iterable[datetime],
+        restrict_to_events: bool = False,
+        presorted: bool = False,
+        description: str | None = None,
+    ) -> None:
+        # Sorting a sorted list costs nothing, and trusting `presorted` could lose events.
+        self.event_dates = sorted(event_dates, key=to_utc)
+        self.restrict_to_events = restrict_to_events
+        self._label = description
+
+    def serialize(self) -> dict[str, Any]:
+        return {
+            "event_dates": [to_utc(moment).isoformat() for moment in self.event_dates],
+            "restrict_to_events": self.restrict_to_events,
+            "description": self._label,
+        }
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        moments = [to_pendulum(datetime.fromisoformat(text)) for text in data["event_dates"]]
+        return cls(moments, restrict_to_events=data["restrict_to_events"], description=data.get("description"))
+
+    def _as_schedule(self) -> Schedule:
+        moments = tuple(sorted(set(map(to_utc, self.event_dates))))
+        return schedules.Events(moments, bool(self.restrict_to_events), self._label)
+
+
+class AssetOrTimeSchedule(Timetable):
+    """Runs on its timetable, and also whenever its assets are updated."""
+
+    def __init__(self, *, timetable: Timetable, assets: Any, batch_asset_events: bool | None = None) -> None:
+        if not isinstance(timetable, Timetable) or isinstance(timetable, AssetOrTimeSchedule):
+            raise Invalid("AssetOrTimeSchedule needs a timetable that goes by time, such as CronTriggerTimetable.")
+        self.timetable = timetable
+        self.asset_condition = assets
+        self.batch_asset_events = batch_asset_events
+        self.periodic = timetable.periodic
+        self.can_be_scheduled = timetable.can_be_scheduled
+        self.active_runs_limit = timetable.active_runs_limit
+
+    def _describe(self) -> str:
+        return f"Triggered by assets or {self.timetable.description}"
+
+    @property
+    def summary(self) -> str:
+        return f"Asset or {self.timetable.summary}"
+
+    def validate(self) -> None:
+        self.timetable.validate()
+
+    def next_dagrun_info(
+        self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        return self.timetable.next_dagrun_info(
+            last_automated_data_interval=last_automated_data_interval, restriction=restriction
+        )
+
+    def infer_manual_data_interval(self, *, run_after: DateTime) -> DataInterval:
+        return self.timetable.infer_manual_data_interval(run_after=run_after)
+
+    def context(self, logical_date: datetime | None) -> dict[str, Any]:
+        return self.timetable.context(logical_date)
+
+
+class _Partitioned(Timetable):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise _no_partitions(self)
+
+
+class CronPartitionTimetable(_Partitioned):
+    pass
+
+
+class PartitionedAssetTimetable(_Partitioned):
+    pass
+
+
+def _no_partitions(timetable: Timetable) -> Invalid:
+    return Invalid(
+        f"{type(timetable).__name__} needs asset partitions, which Tradewind does not support. "
+        "Schedule the DAG by time or by whole assets."
+    )
+
+
+def timetable_for(schedule_argument: object, timezone: str | int | tzinfo) -> Timetable:
+    """The timetable that a DAG's `schedule` stands for."""
+    match schedule_argument:
+        case Timetable():
+            return schedule_argument
+        case None:
+            return NullTimetable()
+        case "@once":
+            return OnceTimetable()
+        case "@continuous":
+            return ContinuousTimetable()
+        case str() if author_settings().scheduler.create_cron_data_intervals:
+            return CronDataIntervalTimetable(schedule_argument, timezone)
+        case str():
+            return CronTriggerTimetable(schedule_argument, timezone=timezone)
+        case timedelta() | relativedelta() if author_settings().scheduler.create_delta_data_intervals:
+            return DeltaDataIntervalTimetable(schedule_argument)
+        case timedelta() | relativedelta():
+            return DeltaTriggerTimetable(schedule_argument)
+    raise Invalid(
+        f"{schedule_argument!r} is not a schedule. Give a cron expression, a timedelta, a timetable, assets or None."
+    )
+
+
+def schedule_of(timetable: Timetable) -> Schedule:
+    """The timetable as checked, inert data for the scheduler."""
+    kind = type(timetable)
+    if timetable.partitioned:
+        raise _no_partitions(timetable)
+    if isinstance(timetable, AssetOrTimeSchedule) and kind is AssetOrTimeSchedule:
+        return schedule_of(timetable.timetable)
+    if isinstance(timetable, BuiltInTimetable) and "_as_schedule" in vars(kind):
+        schedule = timetable._as_schedule()
+        schedule.validate()
+        return schedule
+    timetable.validate()
+    classpath = _classpath(kind)
+    try:
+        data = json.dumps(timetable.serialize(), sort_keys=True)
+    except (TypeError, ValueError) as error:
+        raise Invalid(f"{kind.__name__}.serialize must return JSON data: {error}.") from None
+    try:
+        kind.deserialize(json.loads(data))
+    except Exception as error:
+        raise Invalid(
+            f"{kind.__name__} cannot be built again from what its serialize returns ({error!r}). "
+            "Define serialize and deserialize so that they carry its arguments."
+        ) from error
+    label, text = str(timetable.summary), str(timetable.description)
+    return schedules.Custom(classpath, data, label, text, bool(timetable.periodic), timetable.active_runs_limit)
+
+
+def _classpath(kind: type) -> str:
+    package = kind.__module__.partition(".")[0]
+    # Asked of the finders themselves: `sys.modules` also holds the DAG file, under a name that nothing can import.
+    findable = package != "__main__" and any(finder.find_spec(package, None) for finder in sys.meta_path)
+    if not findable or "<locals>" in kind.__qualname__:
+        raise Invalid(
+            f"The timetable {kind.__name__} cannot be imported from outside the DAG file. Define it at the top level "
+            "of a module in the plugins folder, and import it from there."
+        )
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def to_utc(moment: datetime) -> datetime:
+    """An author's datetime as a standard-library one in UTC."""
+    offset = moment.utcoffset() if isinstance(moment, datetime) else None
+    if offset is None:
+        raise Invalid(f"{moment!r} is not a datetime with a time zone. Use pendulum.datetime(..., tz=...).")
+    return datetime.combine(moment.date(), moment.time(), UTC).replace(fold=0) - offset
+
+
+def to_pendulum(moment: datetime) -> DateTime:
+    """A datetime in UTC as authors get it."""
+    return DateTime(*moment.timetuple()[:6], moment.microsecond, tzinfo=pendulum.UTC)
+
+
+def interval_of(slot: Slot) -> DataInterval:
+    return DataInterval(to_pendulum(slot.start), to_pendulum(slot.end))
+
+
+def zone_of(timezone: str | int | tzinfo) -> Zone:
+    if isinstance(timezone, str | int):
+        return timezone
+    # zoneinfo and pendulum call the name `key`; pytz calls it `zone`.
+    if name := getattr(timezone, "key", None) or getattr(timezone, "zone", None):
+        return str(name)
+    offset = timezone.utcoffset(None) if isinstance(timezone, tzinfo) else None
+    if offset is None:
+        raise Invalid(f"The time zone {timezone!r} has no name. Give one such as 'Europe/Helsinki'.")
+    return int(offset.total_seconds()) or "UTC"
+
+
+def pendulum_zone(timezone: str | int | tzinfo) -> pendulum.Timezone | pendulum.FixedTimezone:
+    zone = zone_of(timezone)
+    zone_info(zone)
+    return pendulum.timezone(zone)
+
+
+_RELATIVE_FIELDS = ("years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds")
+_ABSOLUTE_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+
+
+def _span(length: Duration) -> Span:
+    if isinstance(length, timedelta):
+        return timedelta(seconds=length.total_seconds())
+    if not isinstance(length, relativedelta):
+        raise Invalid(f"{length!r} is not a length of time. Give a timedelta or a relativedelta.")
+    fields = [(name, value) for name in _RELATIVE_FIELDS if (value := getattr(length, name))]
+    fields += [(name, value) for name in _ABSOLUTE_FIELDS if (value := getattr(length, name)) is not None]
+    return Relative(tuple(fields), length.weekday and (length.weekday.weekday, length.weekday.n))
+
+
+def _dump_duration(length: Duration) -> float | dict[str, Any]:
+    span = _span(length)
+    if isinstance(span, timedelta):
+        return span.total_seconds()
+    return dict(span.fields) | ({"weekday": list(span.weekday)} if span.weekday else {})
+
+
+def _load_duration(data: float | dict[str, Any]) -> Duration:
+    if not isinstance(data, dict):
+        return timedelta(seconds=data)
+    return relativedelta(**data | {"weekday": weekday(*data["weekday"]) if "weekday" in data else None})
+
+
+def _load_trigger_options(data: dict[str, Any]) -> dict[str, Any]:
+    soon = data.get("run_immediately", False)
+    return {
+        "timezone": pendulum_zone(data["timezone"]),
+        "interval": _load_duration(data["interval"]),
+        "run_immediately": soon if isinstance(soon, bool) else timedelta(seconds=soon),
+    }
