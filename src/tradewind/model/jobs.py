@@ -64,6 +64,8 @@ class RunCallback(_Job, frozen=True, kw_only=True):
     last_instance: InstanceInfo | None = None
     # For "deadline": which of the DAG's deadlines, and when it fell.
     deadline: tuple[int, datetime] | None = None
+    # As in Airflow, marking a run by hand tells the listeners but not the DAG's own callbacks.
+    listeners_only: bool = False
 
 
 class WeighTasks(_Job, frozen=True, kw_only=True):
@@ -101,7 +103,9 @@ class HostTriggers(_Job, frozen=True, kw_only=True):
     """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
 
 
-Job = ParseFile | HostFile | RunTask | RunCallback | WeighTasks | ListSlots | InferInterval | LookUpSecret | HostTriggers
+Job = (
+    ParseFile | HostFile | RunTask | RunCallback | WeighTasks | ListSlots | InferInterval | LookUpSecret | HostTriggers
+)
 
 
 class StartTrigger(Struct, frozen=True, kw_only=True, tag=True):

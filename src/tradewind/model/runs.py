@@ -70,7 +70,8 @@ class Question(Struct, frozen=True, kw_only=True, tag=True):
     options: tuple[str, ...] = ()
     defaults: tuple[str, ...] | None = None
     multiple: bool = False
-    params: dict[str, Any] = {}
+    # By name: {"value": ..., "description": ..., "schema": ...}.
+    params: dict[str, dict[str, Any]] = {}
     assigned_users: tuple[dict[str, str], ...] = ()
 
 

@@ -23,7 +23,9 @@ def upsert(db: Connection | Dialect, table: Table, update: Iterable[str] = (), o
         insert = postgresql.insert(table)
     key = list(on) or [column.name for column in table.primary_key]
     changes = {name: insert.excluded[name] for name in update}
-    statement: sa.Insert = insert.on_conflict_do_update(key, set_=changes) if changes else insert.on_conflict_do_nothing()
+    statement: sa.Insert = (
+        insert.on_conflict_do_update(key, set_=changes) if changes else insert.on_conflict_do_nothing()
+    )
     return statement
 
 

@@ -1,0 +1,131 @@
+"""Assets, their events, and each consumer's queue of them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, Emission
+from tradewind.model.dag import DagDef
+from tradewind.model.runs import InstanceInfo
+from tradewind.store import notices
+from tradewind.store import tables as t
+from tradewind.store.statements import Prepared, binds, upsert
+
+_a, _e, _use = t.asset.c, t.asset_event.c, t.asset_use.c
+_SOURCE = ["source_dag_id", "source_run_id", "source_task_id", "source_map_index"]
+_FIND = Prepared(lambda _: sa.select(_a.id).where(_a.name == sa.bindparam("name"), _a.uri == sa.bindparam("uri")))
+_ADD_EVENT = Prepared(
+    lambda _: (
+        t.asset_event.insert()
+        .values(binds(t.asset_event, ["asset_id", "timestamp", "extra", *_SOURCE]))
+        .returning(_e.id)
+    )
+)
+_CONSUMERS = Prepared(
+    lambda _: (
+        sa.select(_use.dag_id)
+        .join(t.dag, t.dag.c.dag_id == _use.dag_id)
+        .where(_use.by == sa.bindparam("by"), _use.value == sa.bindparam("value"), _use.role == "schedule")
+        # As in Airflow, a paused DAG misses what happens meanwhile.
+        .where(~t.dag.c.is_paused, ~t.dag.c.is_stale)
+    )
+)
+_DELIVER = Prepared(lambda _: t.asset_delivery.insert().values(binds(t.asset_delivery, ["dag_id", "event_id"])))
+
+
+def leaves(condition: AssetCondition | None) -> Iterator[AssetDef | AssetRef]:
+    if isinstance(condition, AssetDef | AssetRef):
+        yield condition
+    elif condition:
+        for part in condition.parts:
+            yield from leaves(part)
+
+
+def record_uses(db: Connection, dag: DagDef, now: datetime) -> None:
+    """Replace what is known of how this DAG mentions assets, and create those that it defines."""
+    mentions = [("", "schedule", leaf) for leaf in leaves(dag.asset_condition)]
+    for task in dag.tasks:
+        mentions += [(task.task_id, "outlet", asset) for asset in task.outlets]
+        mentions += [(task.task_id, "inlet", asset) for asset in task.inlets]
+    db.execute(t.asset_use.delete().where(_use.dag_id == dag.dag_id))
+    for task_id, role, asset in mentions:
+        if isinstance(asset, AssetDef):
+            by, value = "asset", str(define(db, asset, now, describes=bool(asset.extra) or asset.group != "asset"))
+        else:
+            by, value = asset.by, asset.value
+        if by == "alias":
+            db.execute(upsert(db, t.asset_alias), {"name": value})
+        use = {"dag_id": dag.dag_id, "task_id": task_id, "role": role, "by": by, "value": value, "created_at": now}
+        db.execute(upsert(db, t.asset_use), use)
+
+
+def define(db: Connection, asset: AssetDef, now: datetime, *, describes: bool = False) -> int:
+    """The asset's id, creating it if need be. A bare mention does not erase the group and extra that another gave."""
+    key = {"name": asset.name, "uri": asset.uri}
+    if describes or not (rows := _FIND.rows(db, **key)):
+        statement = upsert(db, t.asset, ["group", "extra", "updated_at"] if describes else [], on=key)
+        db.execute(statement, key | {"group": asset.group, "extra": asset.extra, "created_at": now, "updated_at": now})
+        rows = _FIND.rows(db, **key)
+    return int(rows[0][0])
+
+
+def resolve(db: Connection, ref: AssetRef) -> AssetDef | None:
+    if ref.by == "alias":
+        return None
+    in_use = sa.exists().where(_use.by == "asset", _use.value == sa.cast(_a.id, sa.Text))
+    row = db.execute(sa.select(t.asset).where(_a[ref.by] == ref.value).order_by(in_use.desc(), _a.id.desc())).first()
+    return row and AssetDef(row.name, row.uri, row.group, row.extra)
+
+
+def emit(db: Connection, emission: Emission, now: datetime, source: InstanceInfo | None = None) -> int | None:
+    """Record an event and queue it for each consumer. None if it refers to an asset that nothing defines."""
+    asset = emission.asset if isinstance(emission.asset, AssetDef) else resolve(db, emission.asset)
+    if asset is None:
+        return None
+    asset_id = define(db, asset, now)
+    origin = (source.dag_id, source.run_id, source.task_id, source.map_index) if source else (None, None, None, -1)
+    values = dict(zip(_SOURCE, origin, strict=True))
+    ((event_id,),) = _ADD_EVENT.rows(db, asset_id=asset_id, timestamp=now, extra=emission.extra, **values)
+    names = [("asset", str(asset_id)), ("name", asset.name), ("uri", asset.uri)]
+    for alias in emission.aliases:
+        db.execute(upsert(db, t.asset_event_alias), {"event_id": event_id, "alias": alias})
+        names.append(("alias", alias))
+    consumers = sorted({dag_id for by, value in names for (dag_id,) in _CONSUMERS.rows(db, by=by, value=value)})
+    _DELIVER.run(db, [{"dag_id": dag_id, "event_id": event_id} for dag_id in consumers])
+    notices.post(db, "assets", consumers)
+    return int(event_id)
+
+
+def select_events() -> sa.Select[Any]:
+    return sa.select(t.asset_event, _a.name, _a.uri, _a.group, _a.extra.label("asset_extra")).join(t.asset)
+
+
+def read_events(db: Connection, query: sa.Select[Any]) -> list[AssetEvent]:
+    """Run a refinement of `select_events`."""
+    rows = db.execute(query).all()
+    aliases: dict[int, tuple[str, ...]] = {}
+    if rows:
+        chosen = t.asset_event_alias.c.event_id.in_(sa.select(query.subquery().c.id))
+        for event_id, alias in db.execute(sa.select(t.asset_event_alias).where(chosen)):
+            aliases[event_id] = (*aliases.get(event_id, ()), alias)
+    return [
+        AssetEvent(
+            id=row.id,
+            asset=AssetDef(row.name, row.uri, row.group, row.asset_extra),
+            timestamp=row.timestamp,
+            extra=row.extra,
+            aliases=aliases.get(row.id, ()),
+            **{name: getattr(row, name) for name in _SOURCE},
+        )
+        for row in rows
+    ]
+
+
+def delivered(db: Connection, dag_id: str, run: int | None) -> list[AssetEvent]:
+    """The events that a run took or, given None, those still queued for the DAG."""
+    delivery = t.asset_delivery.c
+    query = select_events().join(t.asset_delivery).where(delivery.dag_id == dag_id, delivery.dag_run_id == run)
+    return read_events(db, query.order_by(_e.id))
