@@ -7,20 +7,19 @@ from datetime import datetime
 from tradewind.model.errors import Invalid
 from tradewind.model.jobs import InferInterval, ListSlots
 from tradewind.schedules import Custom, Slot
-from tradewind.sdk.timetables import DataInterval, TimeRestriction, Timetable, interval_of, to_pendulum, to_utc
+from tradewind.sdk.time_values import to_pendulum, to_utc
+from tradewind.sdk.timetables import DataInterval, TimeRestriction, Timetable, interval_of
 
 
 def list_slots(job: ListSlots) -> list[Slot]:
     timetable = _load(job.schedule)
-    earliest, latest = job.bounds.earliest, job.bounds.latest
-    restriction = TimeRestriction(
-        earliest and to_pendulum(earliest), latest and to_pendulum(latest), job.bounds.catchup
-    )
+    earliest, latest = (to_pendulum(each) if each else None for each in (job.bounds.earliest, job.bounds.latest))
+    restriction = TimeRestriction(earliest, latest, job.bounds.catchup)
     slots: list[Slot] = []
     last = job.last
     while timetable.can_be_scheduled and len(slots) < job.count:
         info = timetable.next_dagrun_info(
-            last_automated_data_interval=last and interval_of(last), restriction=restriction
+            last_automated_data_interval=interval_of(last) if last else None, restriction=restriction
         )
         if info is None:
             break

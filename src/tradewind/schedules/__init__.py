@@ -1,6 +1,7 @@
 """When a DAG's runs fall: pure functions of a schedule, its bounds and the time."""
 
 from tradewind.schedules.base import Bounds, Custom, Slot, Unscheduled
+from tradewind.schedules.business import BusinessSchedule
 from tradewind.schedules.cron import CronInterval, CronTrigger, MultipleCron
 from tradewind.schedules.delta import DeltaInterval, DeltaTrigger
 from tradewind.schedules.irregular import Continuous, Events, Once
@@ -17,11 +18,13 @@ Schedule = (
     | Events
     | Once
     | Continuous
+    | BusinessSchedule
     | Custom
 )
 
 __all__ = [
     "Bounds",
+    "BusinessSchedule",
     "Continuous",
     "CronInterval",
     "CronTrigger",

@@ -59,6 +59,9 @@ class BaseSchedule(Struct, frozen=True, tag=True, omit_defaults=True):
     def validate(self) -> None:
         """Raise `Invalid` if the schedule cannot work."""
 
+    def check_range(self, start: datetime | None, end: datetime | None) -> None:
+        """Raise `Invalid` if the schedule cannot tell which slots lie between these times."""
+
     def warning(self, now: datetime) -> str | None:
         """What its owner should know about a schedule that is valid, but may not do what they expect."""
         return None

@@ -86,7 +86,7 @@ class _CronTrigger(_Cron, frozen=True, kw_only=True):
 
     def next_slot(self, last: Slot | None, bounds: Bounds, now: datetime) -> Slot | None:
         tick = next_tick(self.ticks, last, bounds, now, self.run_immediately)
-        return tick and trigger_slot(tick, self.interval)
+        return trigger_slot(tick, self.interval) if tick else None
 
     def manual_slot(self, moment: datetime) -> Slot:
         return trigger_slot(moment, self.interval)

@@ -6,6 +6,7 @@ from tradewind.model.errors import Invalid
 from tradewind.schedules.base import BaseSchedule, Bounds, Slot
 from tradewind.schedules.cron import check_interval, trigger_slot
 from tradewind.schedules.spans import Span, advances, duration, nominal
+from tradewind.schedules.wording import describe_span
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A first run that is no later than this still starts on the start date's grid.
@@ -21,7 +22,7 @@ class _Delta(BaseSchedule, frozen=True):
 
     @property
     def description(self) -> str:
-        return ""
+        return f"Every {describe_span(self.delta)}"
 
     @property
     def periodic(self) -> bool:
@@ -68,13 +69,22 @@ class DeltaInterval(_Delta, frozen=True):
             resume = last.end if last.end > last.start else last.end + step
             start = max(resume, start or resume)
         if not bounds.catchup and (last is None or start is None or start + step + step <= now):
-            newest = now - (now - _EPOCH) % nominal(self.delta) - step
-            start = max(newest, start or newest)
-            while start + step + step <= now:
-                start += step
+            start = self._newest_start(start, now)
         if start is None or bounds.ends_before(start):
             return None
         return Slot(start + step, start, start + step)
 
     def manual_slot(self, moment: datetime) -> Slot:
         return trigger_slot(moment, self.delta)
+
+    def _newest_start(self, earliest: datetime | None, now: datetime) -> datetime:
+        """As in Airflow, months keep their day, while fixed lengths snap to a grid that starts in 1970."""
+        step = duration(self.delta)
+        if isinstance(step, timedelta) or not (step.months or step.years):
+            newest = now - (now - _EPOCH) % nominal(self.delta) - step
+            start = max(newest, earliest or newest)
+        else:
+            start = earliest or now - step
+        while start + step + step <= now:
+            start += step
+        return start

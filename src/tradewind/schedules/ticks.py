@@ -88,6 +88,13 @@ class Ticks:
         return _EPOCH + _SECOND * (min(found) if forward else max(found)) if found else None
 
 
+def day_of(zone: Zone, times: tuple[int, ...], moment: datetime) -> date:
+    """The local date of a moment; or the day before, for a tick that a clock change pushed past midnight."""
+    today = moment.astimezone(zone_info(zone)).date()
+    eve = today - DAY
+    return eve if _midnight(zone, eve) is None and moment.timestamp() in _instants(zone, eve, times, False) else today
+
+
 def _readings(zone: Zone, day: date, seconds: int) -> tuple[int, int]:
     """A wall time by the offset before a clock change, and by the offset after it."""
     wall = datetime(day.year, day.month, day.day, tzinfo=zone_info(zone)) + _SECOND * seconds

@@ -10,6 +10,7 @@ def slots_between(schedule: BaseSchedule, start: datetime, end: datetime) -> Ite
     """The slots of a backfill from `start` to `end`, both included."""
     if not schedule.periodic:
         return
+    schedule.check_range(start, end)
     bounds = Bounds(start, end, catchup=True)
     slot = None
     while slot := schedule.next_slot(slot, bounds, end):
@@ -20,6 +21,7 @@ def forecast(
     schedule: BaseSchedule, last: Slot | None, bounds: Bounds, now: datetime, until: datetime
 ) -> Iterator[Slot]:
     """What the scheduler would create up to `until` if it kept up, overdue slots first."""
+    schedule.check_range(None, min(until, bounds.latest or until))
     while (last := schedule.next_slot(last, bounds, now)) and last.run_after <= until:
         yield last
         if not schedule.periodic:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from tradewind.schedules.crontab import fields_of, series_of
+from tradewind.schedules.spans import Relative, Span, duration
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
@@ -27,6 +28,25 @@ def ordinal(number: int) -> str:
 
 def clock(seconds: int) -> str:
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}" + (f":{seconds % 60:02}" if seconds % 60 else "")
+
+
+def describe_span(span: Span) -> str:
+    """What follows "Every": 'day', or '1 hour and 30 minutes'."""
+    parts: dict[str, float]
+    if isinstance(span, Relative):
+        parts = dict(span.fields)
+        if span.weekday or not all(unit.endswith("s") for unit in parts):
+            return str(duration(span))
+    else:
+        seconds = span.seconds % 60 + span.microseconds / 1e6
+        parts = {
+            "days": span.days,
+            "hours": span.seconds // 3600,
+            "minutes": span.seconds // 60 % 60,
+            "seconds": seconds,
+        }
+    words = [f"{count:g} {unit[:-1] if count == 1 else unit}" for unit, count in parts.items() if count]
+    return words[0].removeprefix("1 ") if len(words) == 1 else listed(words or ["0 seconds"])
 
 
 def _ranges(values: Iterable[int], name: Callable[[int], str] = str) -> str:

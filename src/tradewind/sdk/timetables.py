@@ -1,24 +1,32 @@
 """Timetables as authors write them. The built-in ones are a pendulum face on `tradewind.schedules`."""
 
+import copy
 import json
 import sys
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta, tzinfo
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, Self
 
-import pendulum
-from dateutil.relativedelta import relativedelta, weekday
+from dateutil.relativedelta import relativedelta
 from pendulum import DateTime
 
 from tradewind import schedules
 from tradewind.config import author_settings
 from tradewind.model.errors import Invalid
-from tradewind.schedules import Bounds, Relative, Schedule, Slot
+from tradewind.schedules import Bounds, Schedule, Slot
 from tradewind.schedules.crontab import PRESETS, cron_ticks
-from tradewind.schedules.spans import Span
-from tradewind.schedules.ticks import Ticks, Zone, zone_info
-
-Duration = timedelta | relativedelta
+from tradewind.schedules.ticks import Ticks
+from tradewind.sdk.time_values import (
+    Duration,
+    Timezone,
+    dump_duration,
+    load_duration,
+    pendulum_zone,
+    span_of,
+    to_pendulum,
+    to_utc,
+    zone_of,
+)
 
 
 class DataInterval(NamedTuple):
@@ -107,6 +115,10 @@ class Timetable:
     def _describe(self) -> str:
         return ""
 
+    def _in_zone(self, timezone: Timezone) -> Self:
+        """The timetable for a DAG in this zone."""
+        return self
+
 
 class BuiltInTimetable(Timetable):
     """A timetable that the scheduler can evaluate by itself, as long as no author has subclassed it."""
@@ -129,10 +141,22 @@ class BuiltInTimetable(Timetable):
 
     def validate(self) -> None:
         self._as_schedule().validate()
+        if type(self).next_dagrun_info is BuiltInTimetable.next_dagrun_info:
+            self._refuse_replaced_steps()
+
+    def _refuse_replaced_steps(self) -> None:
+        # Airflow's own next_dagrun_info calls these private methods. Ours does not, so the dates would differ.
+        for step in ("_get_next", "_get_prev", "_align_to_next", "_align_to_prev", "_skip_to_latest"):
+            if getattr(getattr(self, step, None), "__module__", __name__) != __name__:
+                raise Invalid(
+                    f"{type(self).__name__} replaces the private method {step}, which the inherited next_dagrun_info "
+                    "does not call in Tradewind. Work out the runs in its own next_dagrun_info."
+                )
 
     def next_dagrun_info(
         self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
     ) -> DagRunInfo | None:
+        self._refuse_replaced_steps()
         last = None
         if last_automated_data_interval is not None:
             start, end = map(to_utc, last_automated_data_interval)
@@ -140,7 +164,7 @@ class BuiltInTimetable(Timetable):
         earliest, latest, catchup = restriction
         bounds = Bounds(earliest and to_utc(earliest), latest and to_utc(latest), catchup)
         slot = self._as_schedule().next_slot(last, bounds, datetime.now(UTC))
-        return slot and DagRunInfo(to_pendulum(slot.run_after), interval_of(slot))
+        return DagRunInfo(to_pendulum(slot.run_after), interval_of(slot)) if slot else None
 
     def infer_manual_data_interval(self, *, run_after: DateTime) -> DataInterval:
         return interval_of(self._as_schedule().manual_slot(to_utc(run_after)))
@@ -172,7 +196,7 @@ class ContinuousTimetable(BuiltInTimetable):
 class _CronTimetable(BuiltInTimetable):
     """The underscored names are those that subclasses written for Airflow use."""
 
-    def __init__(self, cron: str, timezone: str | int | tzinfo) -> None:
+    def __init__(self, cron: str, timezone: Timezone) -> None:
         if not isinstance(cron, str):
             raise Invalid(f"A cron expression is text, such as '0 6 * * *', not {cron!r}.")
         self._expression = PRESETS.get(cron, cron)
@@ -181,7 +205,7 @@ class _CronTimetable(BuiltInTimetable):
     def serialize(self) -> dict[str, Any]:
         return {"expression": self._expression, "timezone": zone_of(self._timezone)}
 
-    def _tick(self, find: Any, moment: datetime) -> DateTime:
+    def _tick(self, find: Callable[[Ticks, datetime], datetime | None], moment: datetime) -> DateTime:
         tick = find(cron_ticks(zone_of(self._timezone), self._expression), to_utc(moment))
         if tick is None:
             raise Invalid(f"The cron expression {self._expression!r} has no tick on that side of {moment}.")
@@ -214,7 +238,7 @@ class CronTriggerTimetable(_CronTimetable):
         self,
         cron: str,
         *,
-        timezone: str | int | tzinfo,
+        timezone: Timezone,
         interval: Duration = timedelta(0),
         run_immediately: bool | timedelta = False,
     ) -> None:
@@ -224,8 +248,8 @@ class CronTriggerTimetable(_CronTimetable):
 
     def serialize(self) -> dict[str, Any]:
         soon = self._run_immediately
-        soon_data = _dump_duration(soon) if isinstance(soon, timedelta) else bool(soon)
-        return super().serialize() | {"interval": _dump_duration(self._interval), "run_immediately": soon_data}
+        soon_data = dump_duration(soon) if isinstance(soon, timedelta) else bool(soon)
+        return super().serialize() | {"interval": dump_duration(self._interval), "run_immediately": soon_data}
 
     @classmethod
     def deserialize(cls, data: dict[str, Any]) -> Self:
@@ -235,8 +259,8 @@ class CronTriggerTimetable(_CronTimetable):
         soon = self._run_immediately
         return {
             "timezone": zone_of(self._timezone),
-            "interval": _span(self._interval),
-            "run_immediately": _span(soon) if isinstance(soon, timedelta) else bool(soon),
+            "interval": span_of(self._interval),
+            "run_immediately": span_of(soon) if isinstance(soon, timedelta) else bool(soon),
         }
 
     def _as_schedule(self) -> Schedule:
@@ -247,7 +271,7 @@ class MultipleCronTriggerTimetable(BuiltInTimetable):
     def __init__(
         self,
         *crons: str,
-        timezone: str | int | tzinfo,
+        timezone: Timezone,
         interval: Duration = timedelta(0),
         run_immediately: bool | timedelta = False,
     ) -> None:
@@ -277,7 +301,7 @@ class _DeltaTimetable(BuiltInTimetable):
         self._delta = delta
 
     def serialize(self) -> dict[str, Any]:
-        return {"delta": _dump_duration(self._delta)}
+        return {"delta": dump_duration(self._delta)}
 
     def _get_next(self, current: DateTime) -> DateTime:
         return to_pendulum(to_utc(current) + self._delta)
@@ -289,10 +313,10 @@ class _DeltaTimetable(BuiltInTimetable):
 class DeltaDataIntervalTimetable(_DeltaTimetable):
     @classmethod
     def deserialize(cls, data: dict[str, Any]) -> Self:
-        return cls(_load_duration(data["delta"]))
+        return cls(load_duration(data["delta"]))
 
     def _as_schedule(self) -> Schedule:
-        return schedules.DeltaInterval(_span(self._delta))
+        return schedules.DeltaInterval(span_of(self._delta))
 
 
 class DeltaTriggerTimetable(_DeltaTimetable):
@@ -301,14 +325,14 @@ class DeltaTriggerTimetable(_DeltaTimetable):
         self._interval = interval
 
     def serialize(self) -> dict[str, Any]:
-        return super().serialize() | {"interval": _dump_duration(self._interval)}
+        return super().serialize() | {"interval": dump_duration(self._interval)}
 
     @classmethod
     def deserialize(cls, data: dict[str, Any]) -> Self:
-        return cls(_load_duration(data["delta"]), interval=_load_duration(data["interval"]))
+        return cls(load_duration(data["delta"]), interval=load_duration(data["interval"]))
 
     def _as_schedule(self) -> Schedule:
-        return schedules.DeltaTrigger(_span(self._delta), _span(self._interval))
+        return schedules.DeltaTrigger(span_of(self._delta), span_of(self._interval))
 
 
 class EventsTimetable(BuiltInTimetable):
@@ -377,6 +401,11 @@ class AssetOrTimeSchedule(Timetable):
     def context(self, logical_date: datetime | None) -> dict[str, Any]:
         return self.timetable.context(logical_date)
 
+    def _in_zone(self, timezone: Timezone) -> Self:
+        bound = copy.copy(self)
+        bound.timetable = self.timetable._in_zone(timezone)
+        return self if bound.timetable is self.timetable else bound
+
 
 class _Partitioned(Timetable):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -398,11 +427,11 @@ def _no_partitions(timetable: Timetable) -> Invalid:
     )
 
 
-def timetable_for(schedule_argument: object, timezone: str | int | tzinfo) -> Timetable:
+def timetable_for(schedule_argument: object, timezone: Timezone) -> Timetable:
     """The timetable that a DAG's `schedule` stands for."""
     match schedule_argument:
         case Timetable():
-            return schedule_argument
+            return schedule_argument._in_zone(timezone)
         case None:
             return NullTimetable()
         case "@once":
@@ -422,16 +451,18 @@ def timetable_for(schedule_argument: object, timezone: str | int | tzinfo) -> Ti
     )
 
 
-def schedule_of(timetable: Timetable) -> Schedule:
-    """The timetable as checked, inert data for the scheduler."""
+def schedule_of(timetable: Timetable, bounds: Bounds | None = None) -> Schedule:
+    """The timetable as checked, inert data for the scheduler. Give the DAG's bounds to have them checked too."""
     kind = type(timetable)
     if timetable.partitioned:
         raise _no_partitions(timetable)
     if isinstance(timetable, AssetOrTimeSchedule) and kind is AssetOrTimeSchedule:
-        return schedule_of(timetable.timetable)
+        return schedule_of(timetable.timetable, bounds)
     if isinstance(timetable, BuiltInTimetable) and "_as_schedule" in vars(kind):
         schedule = timetable._as_schedule()
         schedule.validate()
+        if bounds is not None and bounds.catchup:
+            schedule.check_range(bounds.earliest, None)
         return schedule
     timetable.validate()
     classpath = _classpath(kind)
@@ -462,72 +493,14 @@ def _classpath(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
-def to_utc(moment: datetime) -> datetime:
-    """An author's datetime as a standard-library one in UTC."""
-    offset = moment.utcoffset() if isinstance(moment, datetime) else None
-    if offset is None:
-        raise Invalid(f"{moment!r} is not a datetime with a time zone. Use pendulum.datetime(..., tz=...).")
-    return datetime.combine(moment.date(), moment.time(), UTC).replace(fold=0) - offset
-
-
-def to_pendulum(moment: datetime) -> DateTime:
-    """A datetime in UTC as authors get it."""
-    return DateTime(*moment.timetuple()[:6], moment.microsecond, tzinfo=pendulum.UTC)
-
-
 def interval_of(slot: Slot) -> DataInterval:
     return DataInterval(to_pendulum(slot.start), to_pendulum(slot.end))
-
-
-def zone_of(timezone: str | int | tzinfo) -> Zone:
-    if isinstance(timezone, str | int):
-        return timezone
-    # zoneinfo and pendulum call the name `key`; pytz calls it `zone`.
-    if name := getattr(timezone, "key", None) or getattr(timezone, "zone", None):
-        return str(name)
-    offset = timezone.utcoffset(None) if isinstance(timezone, tzinfo) else None
-    if offset is None:
-        raise Invalid(f"The time zone {timezone!r} has no name. Give one such as 'Europe/Helsinki'.")
-    return int(offset.total_seconds()) or "UTC"
-
-
-def pendulum_zone(timezone: str | int | tzinfo) -> pendulum.Timezone | pendulum.FixedTimezone:
-    zone = zone_of(timezone)
-    zone_info(zone)
-    return pendulum.timezone(zone)
-
-
-_RELATIVE_FIELDS = ("years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds")
-_ABSOLUTE_FIELDS = ("year", "month", "day", "hour", "minute", "second", "microsecond")
-
-
-def _span(length: Duration) -> Span:
-    if isinstance(length, timedelta):
-        return timedelta(seconds=length.total_seconds())
-    if not isinstance(length, relativedelta):
-        raise Invalid(f"{length!r} is not a length of time. Give a timedelta or a relativedelta.")
-    fields = [(name, value) for name in _RELATIVE_FIELDS if (value := getattr(length, name))]
-    fields += [(name, value) for name in _ABSOLUTE_FIELDS if (value := getattr(length, name)) is not None]
-    return Relative(tuple(fields), length.weekday and (length.weekday.weekday, length.weekday.n))
-
-
-def _dump_duration(length: Duration) -> float | dict[str, Any]:
-    span = _span(length)
-    if isinstance(span, timedelta):
-        return span.total_seconds()
-    return dict(span.fields) | ({"weekday": list(span.weekday)} if span.weekday else {})
-
-
-def _load_duration(data: float | dict[str, Any]) -> Duration:
-    if not isinstance(data, dict):
-        return timedelta(seconds=data)
-    return relativedelta(**data | {"weekday": weekday(*data["weekday"]) if "weekday" in data else None})
 
 
 def _load_trigger_options(data: dict[str, Any]) -> dict[str, Any]:
     soon = data.get("run_immediately", False)
     return {
         "timezone": pendulum_zone(data["timezone"]),
-        "interval": _load_duration(data["interval"]),
+        "interval": load_duration(data["interval"]),
         "run_immediately": soon if isinstance(soon, bool) else timedelta(seconds=soon),
     }
