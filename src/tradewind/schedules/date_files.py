@@ -1,6 +1,7 @@
 """Lists of dates as people type them or save them from a spreadsheet: one date to a line, `#` for comments."""
 
 import re
+from collections.abc import Iterator
 from datetime import date
 
 from tradewind.model.errors import Invalid
@@ -25,6 +26,7 @@ _DATE_LIKE = re.compile(
 )
 _SEPARATOR = re.compile(r"[,;\t|]")
 _QUOTED = re.compile(r'"[^"]*"')
+_OPEN_CELL = re.compile(r'(?:[^"#]|"[^"]*")*(?<![^,;\t|"])"[^"]*')
 _COMMENT = re.compile(r'("[^"]*")|#.*')
 # Word processors put these in place of spaces and hyphens.
 _LOOKALIKES = str.maketrans("\xa0\u202f\u2010\u2011\u2013\u2212", "  ----", "\ufeff\u200b")
@@ -34,13 +36,14 @@ def parse_dates(text: str, source: str) -> frozenset[date]:
     """Headings above the dates, and other columns beside them, are passed over."""
     found: list[tuple[str, re.Match[str]]] = []
     columns: set[int] = set()
-    lines = [_COMMENT.sub(r"\1", line).strip(" ") for line in text.translate(_LOOKALIKES).splitlines()]
-    for number, line in enumerate(lines, 1):
+    headed = False
+    for number, line in _rows(text):
         where = f"{source}, line {number}"
         match = _DATE.search(line)
         if match is None:
             if _DATE_LIKE.search(line) or (found and re.search(r"\w", line)):
                 raise _unreadable(where, line)
+            headed = headed or bool(line.strip())
             continue
         *before, prefix = _SEPARATOR.split(_QUOTED.sub("", line[: match.start()]))
         if prefix.strip(" \"'"):
@@ -51,11 +54,21 @@ def parse_dates(text: str, source: str) -> frozenset[date]:
         if len(columns) > 1:
             raise Invalid(f"{where}: this date is in another column than that of {found[0][0]}. Use one column.")
         found.append((where, match))
-    if not found and (first := next((line for line in lines if line.strip()), None)) and re.search(r"\d", text):
-        raise _unreadable(f"{source}, line {lines.index(first) + 1}", first)
+    if not found and (headed or "#" not in text):
+        # Far more often a failed export than a year without holidays.
+        raise Invalid(f"{source} holds no dates. Write one YYYY-MM-DD to a line or, if none is meant, a # comment.")
     # A date such as 25/12/2026 shows the order of the others.
     day_first = {int(m["left"]) > 12 for _, m in found if m["left"] and max(int(m["left"]), int(m["right"])) > 12}
     return frozenset(_date(where, match, day_first) for where, match in found)
+
+
+def _rows(text: str) -> Iterator[tuple[int, str]]:
+    """Numbered lines without comments. A spreadsheet's quoted cell may go on over several."""
+    lines = enumerate(text.translate(_LOOKALIKES).splitlines(), 1)
+    for number, line in lines:
+        while _OPEN_CELL.fullmatch(line) and (following := next(lines, None)):
+            line += " " + following[1]
+        yield number, _COMMENT.sub(r"\1", line).strip(" ")
 
 
 def _date(where: str, match: re.Match[str], day_first: set[bool]) -> date:

@@ -72,7 +72,7 @@ def _period(times: Sequence[int], cycle: int) -> str | None:
 
 
 def _times(times: Sequence[int]) -> str:
-    if len(times) <= 4:
+    if len(times) <= 6:
         return "At " + listed(map(clock, times))
     if period := _period(times, 86400):
         return period
@@ -88,7 +88,7 @@ def _times(times: Sequence[int]) -> str:
         return text
     if hours[-1] - hours[0] == len(hours) - 1:
         return f"{text} from {clock(times[0])} to {clock(times[-1])}"
-    return f"{text} in hours {_ranges(hours)}"
+    return f"{text.replace(' of each hour', '')} in hours {_ranges(hours)}"
 
 
 def describe_cron(expression: str) -> str:
@@ -111,6 +111,8 @@ def describe_cron(expression: str) -> str:
         days.append(_ranges(((day - 1) % 7 for day in numbers[4]), WEEKDAYS.__getitem__))
     if days:
         text += " on " + (" if it is " if nth else " and on ").join(days)
+    if (nth or "*" not in expanded[2]) and not numbers[3] and (nth or not numbers[4]):
+        text += " of the month"
     if numbers[3]:
         text += " in " + _ranges(numbers[3], lambda month: MONTHS[month - 1])
     if len(numbers) == 7 and numbers[6]:

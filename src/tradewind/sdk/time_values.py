@@ -1,5 +1,6 @@
 """Authors' datetimes, zones and lengths of time, to and from the plain forms that schedules use."""
 
+import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
@@ -10,6 +11,7 @@ from pendulum import DateTime
 from tradewind.model.errors import Invalid
 from tradewind.schedules.spans import Relative, Span
 from tradewind.schedules.ticks import Zone, zone_info
+from tradewind.sdk.timezone import name_of
 
 Duration = timedelta | relativedelta
 Timezone = str | int | tzinfo
@@ -29,15 +31,15 @@ def to_pendulum(moment: datetime) -> DateTime:
 
 
 def zone_of(timezone: Timezone) -> Zone:
-    if isinstance(timezone, str | int):
+    if isinstance(timezone, int):
         return timezone
-    # zoneinfo and pendulum call the name `key`; pytz calls it `zone`.
-    if name := getattr(timezone, "key", None) or getattr(timezone, "zone", None):
-        return str(name)
-    offset = timezone.utcoffset(None) if isinstance(timezone, tzinfo) else None
-    if offset is None:
-        raise Invalid(f"The time zone {timezone!r} has no name. Give one such as 'Europe/Helsinki'.")
-    return int(offset.total_seconds()) or "UTC"
+    if not isinstance(timezone, str | tzinfo):
+        raise Invalid(f"{timezone!r} is not a time zone. Give one such as 'Europe/Helsinki'.")
+    name = timezone if isinstance(timezone, str) else name_of(timezone, datetime(2000, 1, 1))
+    if isinstance(timezone, tzinfo) and name != name_of(timezone, datetime(2000, 7, 1)):
+        raise Invalid(f"The time zone {timezone!r} changes its clocks but has no name. Give one such as 'Europe/Oslo'.")
+    fixed = re.fullmatch(r"([+-])(\d\d):?(\d\d)", name)
+    return int(f"{fixed[1]}1") * (int(fixed[2]) * 3600 + int(fixed[3]) * 60) if fixed else name
 
 
 def pendulum_zone(timezone: Timezone) -> pendulum.Timezone | pendulum.FixedTimezone:
