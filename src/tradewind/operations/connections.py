@@ -54,17 +54,20 @@ def unknown(conn_id: str) -> NotFound:
     return NotFound(f"there is no Connection {conn_id!r}: see `tradewind connections list`")
 
 
+def check_extra(conn_id: str, extra: str | None) -> None:
+    try:
+        msgspec.json.decode(extra or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Invalid(f"the extra of the Connection {conn_id!r} must be a JSON object: {error}") from None
+
+
 def _row(db: Connection, connection: ConnectionData) -> dict[str, Any]:
     name = f"the Connection {connection.conn_id!r}"
     if not _ID.fullmatch(connection.conn_id):
         raise Invalid(f"the id of {name} must be 1 to 250 letters, digits or characters of _#!-.:/\\()")
     if connection.port is not None and not 0 <= connection.port <= 65535:
         raise Invalid(f"the port of {name} must be from 0 to 65535")
-    if connection.extra:
-        try:
-            msgspec.json.decode(connection.extra, type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise Invalid(f"the extra of {name} must be a JSON object: {error}") from None
+    check_extra(connection.conn_id, connection.extra)
     row = msgspec.structs.asdict(connection)
     for field, value in row.items():
         if field in _ENCRYPTED:

@@ -1,0 +1,1 @@
+"""Airflow's REST API v2. Routes translate: `queries` reads, and `operations` changes."""

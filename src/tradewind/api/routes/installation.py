@@ -1,0 +1,69 @@
+"""The installation as a whole: its health, version, import errors and audit log."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tradewind.api.paging import Paged, paged
+from tradewind.api.routing import Call, Router
+from tradewind.model.errors import NotFound
+from tradewind.queries import health
+from tradewind.queries.dags import IMPORT_ERRORS, ImportFailure
+from tradewind.queries.events import EVENTS, Event
+from tradewind.queries.listing import Search
+from tradewind.version import AIRFLOW_VERSION, __version__
+
+router = Router()
+
+
+class Version(Struct):
+    version: str = AIRFLOW_VERSION
+    git_version: str | None = None
+    tradewind_version: str = __version__
+
+
+class ImportFailures(Struct):
+    import_errors: list[ImportFailure]
+    total_entries: int
+
+
+class Events(Paged):
+    event_logs: list[Event]
+
+
+@router.route("GET", "/version", public=True)
+def get_version(call: Call) -> Version:
+    return Version()
+
+
+@router.route("GET", "/monitor/health", public=True)
+def get_health(call: Call) -> dict[str, Any]:
+    return health.report(call.store)
+
+
+@router.route("GET", "/importErrors", lists=IMPORT_ERRORS)
+def get_import_errors(call: Call, search: Search) -> ImportFailures:
+    with call.store.read() as db:
+        return ImportFailures(*IMPORT_ERRORS.page(db, search)[:2])
+
+
+@router.route("GET", "/importErrors/{import_error_id}")
+def get_import_error(call: Call, import_error_id: int) -> ImportFailure:
+    with call.store.read() as db:
+        if failure := IMPORT_ERRORS.first(db, id=import_error_id):
+            return failure
+    raise NotFound(f"there is no import error {import_error_id}: its file may have been mended, so list them again")
+
+
+@router.route("GET", "/eventLogs", lists=EVENTS, cursors=True)
+def get_event_logs(call: Call, search: Search) -> Events:
+    with call.store.read() as db:
+        return paged(Events, EVENTS.page(db, search), search)
+
+
+@router.route("GET", "/eventLogs/{event_log_id}")
+def get_event_log(call: Call, event_log_id: int) -> Event:
+    with call.store.read() as db:
+        if event := EVENTS.first(db, id=event_log_id):
+            return event
+    raise NotFound(f"there is no event {event_log_id}: list the eventLogs to see which exist")

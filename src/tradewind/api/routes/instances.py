@@ -1,0 +1,137 @@
+"""Reading task instances."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from tradewind.api import inputs
+from tradewind.api.paging import Paged, paged
+from tradewind.api.routing import Call, Router
+from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.requests import XComKey
+from tradewind.model.states import ACTIVE, FINISHED
+from tradewind.queries import instances, runs, xcoms
+from tradewind.queries.filters import EVERY, Int32
+from tradewind.queries.instances import INSTANCES, Instance, Try
+from tradewind.queries.listing import Search
+from tradewind.store import dags as stored
+
+PREFIX = "/api/v2/dags/{dag_id}/dagRuns/{dag_run_id}/taskInstances"
+router = Router(PREFIX)
+
+
+class Instances(Paged):
+    task_instances: list[Instance]
+
+
+class Tries(Struct):
+    task_instances: list[Try]
+    total_entries: int
+
+
+class Dependency(Struct):
+    name: str
+    reason: str
+
+
+class Dependencies(Struct):
+    dependencies: list[Dependency]
+
+
+class Links(Struct):
+    extra_links: dict[str, str | None]
+    total_entries: int
+
+
+def listed(db: Connection, keys: Iterable[tuple[int, int]]) -> Instances:
+    found = instances.by_keys(db, keys)
+    return Instances(found, total_entries=len(found))
+
+
+@router.route("GET", "", lists=INSTANCES, cursors=True)
+def get_task_instances(
+    call: Call, dag_id: str, dag_run_id: str, search: Search, task_group_id: str | None = None
+) -> Instances:
+    with call.store.read() as db:
+        if task_group_id is not None:
+            if dag_id == EVERY:
+                raise Invalid("a task group belongs to one DAG: name the DAG in place of ~")
+            search = search.within(task_ids=instances.tasks_in_group(db, dag_id, task_group_id) or [""])
+        page = INSTANCES.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id))
+        if not page.items:
+            runs.require(db, dag_id, dag_run_id)
+        return paged(Instances, page, search)
+
+
+@router.route("POST", "/list")
+def get_task_instances_batch(
+    call: Call, dag_id: Literal["~"], dag_run_id: Literal["~"], body: dict[str, Any]
+) -> Instances:
+    search = inputs.batch_search(body, INSTANCES, call.settings)
+    with call.store.read() as db:
+        return paged(Instances, INSTANCES.page(db, search), search)
+
+
+@router.route("GET", "/{task_id}/listMapped", lists=INSTANCES)
+def get_mapped_task_instances(call: Call, dag_id: str, dag_run_id: str, task_id: str, search: Search) -> Instances:
+    with call.store.read() as db:
+        page = INSTANCES.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id, task_id=task_id, mapped=True))
+        if not page.items:
+            runs.require(db, dag_id, dag_run_id)
+            if task_id not in stored.latest_version(db, dag_id).graph.length:
+                raise NotFound(f"the DAG {dag_id!r} has no mapped task {task_id!r}: leave out /listMapped")
+        return paged(Instances, page, search)
+
+
+@router.route("GET", "/{task_id}", "/{task_id}/{map_index}")
+def get_task_instance(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Instance:
+    with call.store.read() as db:
+        return instances.get(db, dag_id, dag_run_id, task_id, map_index)
+
+
+@router.route("GET", "/{task_id}/tries", "/{task_id}/{map_index}/tries")
+def get_task_instance_tries(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Tries:
+    with call.store.read() as db:
+        tries = instances.tries(db, instances.locate(db, dag_id, dag_run_id, task_id, map_index))
+    return Tries(tries, len(tries))
+
+
+@router.route("GET", "/{task_id}/tries/{try_number}", "/{task_id}/{map_index}/tries/{try_number}")
+def get_task_instance_try_details(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, try_number: int, map_index: Int32 = -1
+) -> Try:
+    for each in get_task_instance_tries(call, dag_id, dag_run_id, task_id, map_index).task_instances:
+        if each.try_number == try_number:
+            return each
+    raise no_such_try(task_id, try_number)
+
+
+def no_such_try(task_id: str, try_number: int) -> NotFound:
+    return NotFound(f"the task {task_id!r} has had no try {try_number}: list its tries to see which it has had")
+
+
+@router.route("GET", "/{task_id}/dependencies", "/{task_id}/{map_index}/dependencies")
+def get_task_instance_dependencies(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1
+) -> Dependencies:
+    with call.store.read() as db:
+        instance = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
+        if instance.state in FINISHED or instance.state in ACTIVE:
+            return Dependencies([])
+        reasons = {"Run": runs.get(db, dag_id, dag_run_id).reason, "Task instance": instance.reason}
+    return Dependencies([Dependency(name, reason) for name, reason in reasons.items() if reason])
+
+
+@router.route("GET", "/{task_id}/links")
+def get_extra_links(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Links:
+    links: dict[str, str | None] = {}
+    with call.store.read() as db:
+        instance = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
+        task = stored.version(db, instance.version_id).graph.tasks.get(task_id)
+        for name, key in task.extra_links.items() if task else ():
+            address = msgspec.json.decode(xcoms.value(db, XComKey(dag_id, dag_run_id, task_id, key), map_index) or "0")
+            links[name] = address if address and isinstance(address, str) else None
+    return Links(links, len(links))

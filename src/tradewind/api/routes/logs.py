@@ -1,0 +1,55 @@
+"""A try's log, as one JSON document or as a line of JSON for each line."""
+
+from collections.abc import Iterator
+
+import msgspec
+from starlette.responses import Response, StreamingResponse
+
+from tradewind.api.errors import Refused
+from tradewind.api.inputs import Count
+from tradewind.api.routes.instances import PREFIX, no_such_try
+from tradewind.api.routing import Call, Router
+from tradewind.model.errors import Invalid
+from tradewind.model.logs import task_log
+from tradewind.model.states import ACTIVE, SUSPENDED, TaskState
+from tradewind.queries import instances, logs
+from tradewind.queries.filters import Int32
+
+router = Router(PREFIX)
+_JSON, _NDJSON = "application/json", "application/x-ndjson"
+_WRITING = ACTIVE | SUSPENDED | {TaskState.RESTARTING}
+
+
+@router.route("GET", "/{task_id}/logs/{try_number}")
+def get_log(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, try_number: Count, map_index: Int32 = -1, token: str = ""
+) -> Response:
+    """From `token` on, all that there is so far. While more may follow, the reply has the token to ask for it with."""
+    accept = call.request.headers.get("accept") or "*/*"
+    if not any(kind in accept for kind in (_JSON, _NDJSON, "*/*")):
+        raise Refused(406, f"a log comes as {_JSON} or {_NDJSON}: accept one of them")
+    if token and not (token.isascii() and token.isdigit() and len(token) < 19):
+        raise Invalid("this is not a log's continuation token: send the one from the last reply, or none")
+    with call.store.read() as db:
+        row = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
+    if try_number > row.try_number:
+        raise no_such_try(task_id, try_number)
+    path = call.settings.logs_folder / task_log(dag_id, row.uid, task_id, row.serial, try_number)
+    growing = try_number == row.try_number and row.state in _WRITING
+    start, end = int(token or 0), logs.extent(path, growing=growing)
+    pieces, following = logs.pieces(path, start, end), str(max(start, end)) if growing else None
+    if _NDJSON in accept:
+        chunks: Iterator[bytes] = map(msgspec.json.Encoder().encode_lines, pieces)
+        kind, headers = _NDJSON, {"Airflow-Continuation-Token": following} if following else None
+    else:
+        chunks, kind, headers = _document(pieces, following), _JSON, None
+    if end - start <= logs.PIECE_BYTES:
+        return Response(b"".join(chunks), headers=headers, media_type=kind)
+    return StreamingResponse(chunks, headers=headers, media_type=kind)
+
+
+def _document(pieces: Iterator[list[logs.Line]], token: str | None) -> Iterator[bytes]:
+    yield b'{"content":['
+    for n, lines in enumerate(pieces):
+        yield (b"," if n else b"") + msgspec.json.encode(lines)[1:-1]
+    yield b'],"continuation_token":' + msgspec.json.encode(token) + b"}"

@@ -1,0 +1,135 @@
+"""DAG runs."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, UnsetType
+from sqlalchemy import Connection
+
+from tradewind.api import inputs
+from tradewind.api.errors import Malformed
+from tradewind.api.inputs import AwareMoment, Note
+from tradewind.api.paging import Paged, paged
+from tradewind.api.routes.instances import Instances, listed
+from tradewind.api.routing import Call, Router
+from tradewind.model.states import RunState
+from tradewind.operations import instances as instance_operations
+from tradewind.operations import runs as operations
+from tradewind.queries import dags, runs
+from tradewind.queries.listing import Search
+from tradewind.queries.runs import RUNS, Run
+
+router = Router("/api/v2/dags/{dag_id}/dagRuns")
+
+
+class Trigger(inputs.Body, kw_only=True):
+    logical_date: AwareMoment | None
+    dag_run_id: str | None = None
+    data_interval_start: AwareMoment | None = None
+    data_interval_end: AwareMoment | None = None
+    run_after: AwareMoment | None = None
+    conf: dict[str, Any] | None = None
+    note: Note | None = None
+    partition_key: str | None = None
+    bundle_version: str | None = None
+    drain_dag: bool = False
+
+
+class RunPatch(inputs.Body):
+    state: Literal["queued", "success", "failed"] | None = None
+    note: Note | UnsetType | None = UNSET
+
+
+class RunClear(inputs.Body):
+    dry_run: bool = True
+    only_failed: bool = False
+    only_new: bool = False
+    run_on_latest_version: bool | None = None
+    note: Note | None = None
+
+
+class Runs(Paged):
+    dag_runs: list[Run]
+
+
+def _page(db: Connection, dag_id: str, search: Search) -> Runs:
+    page = RUNS.page(db, search.within(dag_id=dag_id))
+    if not page.items:
+        dags.require(db, dag_id)
+    return paged(Runs, page, search)
+
+
+@router.route("GET", "", lists=RUNS, cursors=True)
+def get_dag_runs(call: Call, dag_id: str, search: Search) -> Runs:
+    with call.store.read() as db:
+        return _page(db, dag_id, search)
+
+
+@router.route("POST", "/list")
+def get_list_dag_runs_batch(call: Call, dag_id: Literal["~"], body: dict[str, Any]) -> Runs:
+    with call.store.read() as db:
+        return _page(db, dag_id, inputs.batch_search(body, RUNS, call.settings, states="state"))
+
+
+@router.route("POST", "")
+def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run | None:
+    inputs.refuse_unsupported(body, "partition_key", "bundle_version", "drain_dag")
+    start, end = body.data_interval_start, body.data_interval_end
+    if (start is None) != (end is None):
+        raise Malformed(("body",), "give both data_interval_start and data_interval_end, or neither")
+    with call.store.write() as db:
+        run_pk = operations.trigger(
+            db,
+            call.by,
+            dag_id,
+            run_id=body.dag_run_id or None,
+            logical_date=body.logical_date,
+            run_after=body.run_after,
+            data_interval=(start, end) if start and end else None,
+            conf=body.conf,
+            note=body.note,
+        )
+        return RUNS.first(db, id=run_pk)
+
+
+@router.route("GET", "/{dag_run_id}")
+def get_dag_run(call: Call, dag_id: str, dag_run_id: str) -> Run:
+    with call.store.read() as db:
+        return runs.get(db, dag_id, dag_run_id)
+
+
+@router.route("PATCH", "/{dag_run_id}")
+def patch_dag_run(
+    call: Call, dag_id: str, dag_run_id: str, body: RunPatch, update_mask: list[str] | None = None
+) -> Run:
+    sent = inputs.changes(body, update_mask)
+    with call.store.write() as db:
+        if sent.get("state"):
+            operations.mark_run(db, call.by, dag_id, dag_run_id, RunState(sent["state"]))
+        if "note" in sent:
+            operations.set_run_note(db, call.by, dag_id, dag_run_id, sent["note"] or None)
+        return runs.get(db, dag_id, dag_run_id)
+
+
+@router.route("DELETE", "/{dag_run_id}")
+def delete_dag_run(call: Call, dag_id: str, dag_run_id: str) -> None:
+    with call.store.write() as db:
+        operations.delete_run(db, call.by, dag_id, dag_run_id)
+
+
+@router.route("POST", "/{dag_run_id}/clear")
+def clear_dag_run(call: Call, dag_id: str, dag_run_id: str, body: RunClear) -> Run | Instances:
+    inputs.refuse_unsupported(body, "only_new")
+    with call.store.write() as db:
+        cleared = instance_operations.clear(
+            db,
+            call.by,
+            instance_operations.Selection(dag_id, dag_run_id),
+            only_failed=body.only_failed,
+            latest_code=body.run_on_latest_version is not False,
+            dry_run=body.dry_run,
+        )
+        if body.dry_run:
+            return listed(db, cleared)
+        if body.note is not None:
+            operations.set_run_note(db, call.by, dag_id, dag_run_id, body.note or None)
+        return runs.get(db, dag_id, dag_run_id)

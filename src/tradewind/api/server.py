@@ -1,0 +1,76 @@
+"""The API's process."""
+
+import asyncio
+import gc
+import socket
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from tradewind.api.app import create_app
+from tradewind.config import Settings
+from tradewind.operations import users
+from tradewind.operations.audit import Actor
+from tradewind.store.database import Store
+
+# Longer than clients and load balancers keep an idle connection, so that we never close one that they are about to use.
+_KEEP_ALIVE_SECONDS = 75
+_SHUTDOWN_SECONDS = 3
+
+
+class _Server(uvicorn.Server):
+    """Sleeps until it is told to stop. Uvicorn's own loop wakes ten times a second to look."""
+
+    _wake: Callable[[], object] | None = None
+
+    async def main_loop(self) -> None:
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        self._wake = lambda: loop.call_soon_threadsafe(stop.set)
+        if not self.should_exit:
+            await stop.wait()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.should_exit = True
+        if self._wake:
+            self._wake()
+
+
+def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) -> None:
+    """Serve on a bound socket until SIGTERM or SIGINT. `ready` blocks until the database's schema is current."""
+    store = Store.of(settings)
+    config = uvicorn.Config(
+        create_app(settings, store),
+        loop="uvloop",
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        interface="asgi3",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    config.load()
+    ready()
+    ensure_admin(store, users.admin_password(settings))
+    gc.freeze()  # Else a full collection walks every imported module in the middle of some request.
+    gc.enable()
+    try:
+        _Server(config).run([sock])
+    finally:
+        store.close()
+
+
+def ensure_admin(store: Store, password: str) -> None:
+    """An unchanged password keeps its hash, and so its sessions."""
+    with store.read() as db:
+        stored = users.password_hash(db, users.ADMIN)
+    if stored is None or not users.matches(stored, password):
+        hashed = users.hash_password(password)
+        with store.write() as db:
+            users.put(db, Actor("tradewind", "cli"), users.ADMIN, hashed, "Admin")
