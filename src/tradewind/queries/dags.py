@@ -24,7 +24,7 @@ _EXISTS = Prepared(lambda _: sa.select(_d.dag_id).where(_d.dag_id == sa.bindpara
 _TAGS_BETWEEN = Prepared(
     lambda _: (
         sa.select(_tag.dag_id, _tag.name)
-        .where(_tag.dag_id.between(sa.bindparam("first"), sa.bindparam("last")))
+        .where(_tag.dag_id >= sa.bindparam("first"), _tag.dag_id <= sa.bindparam("last"))
         .order_by(_tag.dag_id, _tag.name)
     )
 )
