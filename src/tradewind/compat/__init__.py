@@ -1,0 +1,35 @@
+"""Serves `airflow.*` to author code from Tradewind's own objects. Apache Airflow is never loaded, even if installed."""
+
+import importlib
+import os
+import sys
+
+from tradewind.compat.finder import AirflowFinder
+from tradewind.compat.names import COMMON
+
+
+def install() -> None:
+    if not (sys.meta_path and isinstance(sys.meta_path[0], AirflowFinder)):
+        sys.meta_path[:] = [AirflowFinder(), *(one for one in sys.meta_path if not isinstance(one, AirflowFinder))]
+
+
+def preload() -> None:
+    """Load and warm what most tasks use, so that the processes forked from this one need not."""
+    import tempfile
+
+    import tradewind
+    import tradewind.runtime.attempt
+    import tradewind.runtime.loading
+    from tradewind.operators.bash import find_bash
+    from tradewind.sdk import jinja
+
+    install()
+    for name in COMMON:
+        module = importlib.import_module(name)
+        for attribute in module.__all__:
+            getattr(module, attribute)
+    for attribute in vars(tradewind)["__all__"]:
+        getattr(tradewind, attribute)
+    find_bash(os.environ.get("PATH"))
+    tempfile.gettempdir()
+    jinja.new_environment().from_string("{{ warm }}")  # Builds Jinja's lexer, which all environments share.

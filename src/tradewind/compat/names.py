@@ -1,0 +1,179 @@
+"""Airflow's modules, and where in Tradewind each of their names lives.
+
+A module maps our modules to the names that it takes from them. `theirs=ours` renames, `name=.` is the module itself,
+and `*` is all that it defines.
+"""
+
+from typing import Any
+
+from tradewind.version import AIRFLOW_VERSION
+
+_WIRING = {"sdk.wiring": "chain chain_linear cross_downstream"}
+_OPERATOR = {"sdk.operator": "BaseOperator BaseAsyncOperator", "sdk.default_args": "BaseOperatorMeta"} | _WIRING
+_DAG = {"sdk.dag": "DAG", "sdk.decorators": "dag"}
+_DECORATORS = {"sdk.decorators": "dag task_group", "operators.decorators": "task setup teardown"}
+_DECORATOR_BASE = {
+    "sdk.decorators": "DecoratedOperator TaskDecorator _TaskDecorator=TaskDecorator task_decorator_factory"
+}
+_CONTEXT = {"sdk.context": "Context KNOWN_CONTEXT_KEYS=KNOWN_KEYS get_current_context get_parsing_context"}
+_PARAMS = {"sdk.params": "Param ParamsDict DagParam"}
+_GROUPS = {"sdk.groups": "TaskGroup MappedTaskGroup"}
+_MAPPING = {"sdk.mapping": "MappedOperator OperatorPartial"}
+_XCOM_ARG = {"sdk.xcom_arg": "XComArg PlainXComArg MapXComArg ZipXComArg ConcatXComArg"}
+_LABELS = {"sdk.nodes": "EdgeModifier Label"}
+_BRANCHING = {"sdk.branching": "BaseBranchOperator BranchMixIn SkipMixin"}
+_STATES = {"model.states": "DagRunState=RunState TaskInstanceState=TaskState"}
+_EXCEPTIONS = {"sdk.exceptions": "*"}
+_TIMEZONE = {"sdk.timezone": "* utc"}
+_MASKING = {"sdk.masking": "mask_secret"}
+_UNSET = {"sdk.unset": "NOTSET ArgNotSet"}
+_CONF = {"sdk.configuration": "conf", "sdk.exceptions": "AirflowConfigException"}
+_TRIGGER_TIMETABLES = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable CronPartitionTimetable"
+_INTERVAL_TIMETABLES = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
+_TIMETABLES = {
+    "assets": "AssetOrTimeSchedule",
+    "events": "EventsTimetable",
+    "interval": _INTERVAL_TIMETABLES,
+    "simple": "NullTimetable OnceTimetable ContinuousTimetable PartitionedAssetTimetable",
+    "trigger": _TRIGGER_TIMETABLES,
+}
+# Served below `airflow.providers.standard` and, as before Airflow 3, below `airflow`.
+_STANDARD = {
+    "hooks.subprocess": {"operators.shell": "SubprocessHook SubprocessResult working_directory"},
+    "operators.bash": {"operators.bash": "BashOperator"},
+    "operators.branch": _BRANCHING,
+    "operators.empty": {"operators.empty": "EmptyOperator"},
+    "operators.latest_only": {"operators.latest_only": "LatestOnlyOperator"},
+    "operators.python": {
+        "operators.python": "PythonOperator BranchPythonOperator ShortCircuitOperator",
+        "sdk.context": "get_current_context",
+    },
+}
+
+MODULES: dict[str, dict[str, str]] = {
+    "airflow": {"sdk.dag": "DAG", "sdk.xcom_arg": "XComArg"},
+    "airflow.sdk": {
+        **_WIRING,
+        **_LABELS,
+        **_BRANCHING,
+        "model.states": "DagRunState=RunState TaskInstanceState=TaskState TriggerRule",
+        "operators.decorators": "result setup task teardown",
+        "sdk.configuration": "conf",
+        "sdk.connections": "Connection",
+        "sdk.context": "Context get_current_context get_parsing_context",
+        "sdk.dag": "DAG",
+        "sdk.decorators": "dag task_group",
+        "sdk.groups": "TaskGroup",
+        "sdk.hooks": "BaseHook",
+        "sdk.instance": "TaskInstance",
+        "sdk.macros": "macros=.",
+        "sdk.notifiers": "BaseNotifier",
+        "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
+        "sdk.params": "Param ParamsDict",
+        "sdk.retries": "*",
+        "sdk.templates": "literal",
+        "sdk.timetables": (
+            f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} AssetOrTimeSchedule EventsTimetable PartitionedAssetTimetable"
+        ),
+        "sdk.variables": "Variable",
+        "sdk.xcom_arg": "XComArg",
+    },
+    "airflow.sdk.bases.branch": _BRANCHING,
+    "airflow.sdk.bases.decorator": _DECORATOR_BASE,
+    "airflow.sdk.bases.hook": {"sdk.hooks": "BaseHook"},
+    "airflow.sdk.bases.notifier": {"sdk.notifiers": "BaseNotifier"},
+    "airflow.sdk.bases.operator": _OPERATOR,
+    "airflow.sdk.bases.skipmixin": {"sdk.branching": "SkipMixin"},
+    "airflow.sdk.configuration": _CONF,
+    "airflow.sdk.definitions._internal.types": _UNSET,
+    "airflow.sdk.definitions.connection": {"sdk.connections": "Connection"},
+    "airflow.sdk.definitions.context": _CONTEXT,
+    "airflow.sdk.definitions.dag": _DAG,
+    "airflow.sdk.definitions.decorators": _DECORATORS,
+    "airflow.sdk.definitions.edges": _LABELS,
+    "airflow.sdk.definitions.mappedoperator": _MAPPING,
+    "airflow.sdk.definitions.param": _PARAMS,
+    "airflow.sdk.definitions.retry_policy": {"sdk.retries": "*"},
+    "airflow.sdk.definitions.taskgroup": _GROUPS,
+    "airflow.sdk.definitions.template": {"sdk.templates": "literal"},
+    "airflow.sdk.definitions.variable": {"sdk.variables": "Variable"},
+    "airflow.sdk.definitions.xcom_arg": _XCOM_ARG,
+    "airflow.sdk.exceptions": _EXCEPTIONS,
+    "airflow.sdk.execution_time.lazy_sequence": {"sdk.xcom": "LazyXComSequence"},
+    "airflow.sdk.execution_time.macros": {"sdk.macros": "*"},
+    "airflow.sdk.execution_time.secrets_masker": _MASKING,
+    "airflow.sdk.execution_time.task_runner": {"sdk.instance": "RuntimeTaskInstance=TaskInstance"},
+    "airflow.sdk.log": _MASKING,
+    "airflow.sdk.timezone": _TIMEZONE,
+    "airflow.sdk.types": {
+        "sdk.instance": "DagRunProtocol=DagRun RuntimeTaskInstanceProtocol=TaskInstance TaskInstanceKey",
+        "sdk.operator": "Operator=BaseOperator",
+    },
+    "airflow.configuration": _CONF,
+    "airflow.decorators": _DECORATORS,
+    "airflow.decorators.base": _DECORATOR_BASE,
+    "airflow.exceptions": _EXCEPTIONS,
+    "airflow.hooks.base": {"sdk.hooks": "BaseHook"},
+    "airflow.macros": {"sdk.macros": "*"},
+    "airflow.models": {
+        "sdk.branching": "SkipMixin",
+        "sdk.connections": "Connection",
+        "sdk.dag": "DAG",
+        "sdk.instance": "DagRun TaskInstance",
+        "sdk.mapping": "MappedOperator",
+        "sdk.operator": "BaseOperator",
+        "sdk.params": "Param",
+        "sdk.variables": "Variable",
+    },
+    "airflow.models.baseoperator": _OPERATOR,
+    "airflow.models.connection": {"sdk.connections": "Connection"},
+    "airflow.models.dag": _DAG,
+    "airflow.models.dagrun": {"sdk.instance": "DagRun"},
+    "airflow.models.mappedoperator": _MAPPING,
+    "airflow.models.param": _PARAMS,
+    "airflow.models.skipmixin": {"sdk.branching": "SkipMixin"},
+    "airflow.models.taskinstance": {"sdk.instance": "TaskInstance TaskInstanceKey"},
+    "airflow.models.taskinstancekey": {"sdk.instance": "TaskInstanceKey"},
+    "airflow.models.variable": {"sdk.variables": "Variable"},
+    "airflow.models.xcom_arg": _XCOM_ARG,
+    "airflow.notifications.basenotifier": {"sdk.notifiers": "BaseNotifier"},
+    "airflow.providers.standard.utils.skipmixin": {"sdk.branching": "SkipMixin"},
+    "airflow.task.trigger_rule": {"model.states": "TriggerRule"},
+    "airflow.task.weight_rule": {"sdk.operator": "WeightRule"},
+    "airflow.timetables.base": {"sdk.timetables": "DagRunInfo DataInterval TimeRestriction Timetable"},
+    "airflow.triggers.base": {"sdk.triggers": "*"},
+    "airflow.utils.context": _CONTEXT,
+    "airflow.utils.dag_parsing_context": {"sdk.context": "get_parsing_context"},
+    "airflow.utils.edgemodifier": _LABELS,
+    "airflow.utils.helpers": _WIRING,
+    "airflow.utils.log.logging_mixin": {"sdk.logs": "LoggingMixin"},
+    "airflow.utils.operator_helpers": {"operators.python": "determine_kwargs"},
+    "airflow.utils.state": _STATES | {"compat.states": "State"},
+    "airflow.utils.task_group": _GROUPS,
+    "airflow.utils.timezone": _TIMEZONE,
+    "airflow.utils.trigger_rule": {"model.states": "TriggerRule"},
+    "airflow.utils.types": _UNSET | {"model.states": "DagRunType=RunType"},
+    "airflow.utils.weight_rule": {"sdk.operator": "WeightRule"},
+    "airflow.sdk.definitions.decorators.setup_teardown": {
+        "operators.decorators": "setup_task=setup teardown_task=teardown",
+        "sdk.setup_teardown": "context_wrapper",
+    },
+    "airflow.version": {},
+}
+for _name, _sources in _STANDARD.items():
+    MODULES[f"airflow.providers.standard.{_name}"] = MODULES[f"airflow.{_name}"] = _sources
+for _name, _classes in _TIMETABLES.items():
+    MODULES[f"airflow.timetables.{_name}"] = {"sdk.timetables": _classes}
+    MODULES[f"airflow.sdk.definitions.timetables.{_name}"] = {"sdk.timetables": _classes}
+
+VALUES: dict[str, dict[str, Any]] = {
+    "airflow": {"__version__": AIRFLOW_VERSION},
+    "airflow.version": {"version": AIRFLOW_VERSION},
+}
+
+# What `preload` imports.
+COMMON = (
+    "airflow", "airflow.sdk", "airflow.sdk.exceptions", "airflow.decorators", "airflow.exceptions", "airflow.models",
+    "airflow.utils.task_group", "airflow.utils.trigger_rule",
+    *(f"{root}.operators.{name}" for root in ("airflow", "airflow.providers.standard") for name in ("bash", "empty", "python")),
+)  # fmt: skip

@@ -1,0 +1,1 @@
+"""The standard operators, and the decorators that make tasks of functions."""

@@ -1,0 +1,40 @@
+"""Executes a DAG file and collects its DAGs."""
+
+import os
+import sys
+import zlib
+from types import CodeType, ModuleType
+
+from tradewind.sdk import context, scopes
+from tradewind.sdk.dag import DAG
+from tradewind.sdk.exceptions import AirflowDagDuplicatedIdException
+
+
+def module_name(path: str) -> str:
+    """The same in every process, so that one task can rebuild an object whose class another found in the file."""
+    stem = os.path.basename(path).removesuffix(".py").replace(".", "_").replace("-", "_")
+    return f"dag_file_{zlib.crc32(os.fsencode(path)):08x}_{stem}"
+
+
+def load_dags(path: str, code: CodeType, *, dag_id: str | None = None, task_id: str | None = None) -> dict[str, DAG]:
+    module = ModuleType(module_name(path))
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    registered: list[DAG] = []
+    outer = scopes.dags, scopes.groups, scopes.setups, scopes.registered, context.parsing
+    scopes.dags, scopes.groups, scopes.setups, scopes.registered = [], [], [], registered
+    context.parsing = context.ParsingContext(dag_id, task_id)
+    try:
+        exec(code, vars(module))
+    finally:
+        scopes.dags, scopes.groups, scopes.setups, scopes.registered, context.parsing = outer
+
+    dags: dict[str, DAG] = {}
+    # isinstance would ask each global for its __class__, which makes a lazy proxy do its work.
+    for dag in [*registered, *(value for value in vars(module).values() if issubclass(type(value), DAG))]:
+        if dags.setdefault(dag.dag_id, dag) is not dag:
+            raise AirflowDagDuplicatedIdException(f"{path} defines two DAGs with the id {dag.dag_id!r}: rename one")
+        if dag.fileloc != path:
+            dag.fileloc = path
+            dag._environments.clear()
+    return dags

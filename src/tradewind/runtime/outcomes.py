@@ -1,0 +1,126 @@
+"""What an attempt reports, given what its task returned or raised."""
+
+import sys
+import traceback
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from tradewind.config import author_settings
+from tradewind.model.assets import TriggerDef
+from tradewind.model.dag import RETURN_KEY
+from tradewind.model.runs import Deferred, Failed, Outcome, Rescheduled, Skipped, Succeeded
+from tradewind.sdk import serde, xcom
+from tradewind.sdk.display import printable
+from tradewind.sdk.exceptions import (
+    AirflowFailException,
+    AirflowRescheduleException,
+    AirflowSensorTimeout,
+    AirflowSkipException,
+    TaskDeferred,
+    UnmappableXComLengthPushed,
+    UnmappableXComTypePushed,
+    XComForMappingNotPushed,
+)
+from tradewind.sdk.instance import TaskInstance
+from tradewind.sdk.retries import RetryAction, RetryDecision
+from tradewind.sdk.timezone import plain_utc
+
+
+def deadline_of(ti: TaskInstance) -> datetime | None:
+    """When the try's `execution_timeout` ends. It counts from the try's first start."""
+    if not ti.task.execution_timeout:
+        return None
+    return (ti.info.start_date or datetime.now(UTC)) + ti.task.execution_timeout
+
+
+def succeeded(ti: TaskInstance, result: Any) -> Succeeded:
+    task, xcoms, length = ti.task, {}, None
+    if not task.do_xcom_push:
+        result = None
+    if task.task_id in task.dag._mapped_over and ti.map_index < 0:
+        _check_mappable(task.task_id, result)
+    if result is not None:
+        if task.multiple_outputs:
+            if not isinstance(result, Mapping):
+                raise TypeError(f"With multiple_outputs a task must return a dict, not a {type(result).__name__}")
+            xcoms = {key: xcom.encode(key, value) for key, value in result.items()}
+        xcoms[RETURN_KEY] = xcom.encode(RETURN_KEY, result)
+        length = len(result) if _is_mappable(result) else 1
+    return Succeeded(xcoms=xcoms, result_length=length, skips=tuple(dict.fromkeys(ti.skips)))
+
+
+def _is_mappable(value: Any) -> bool:
+    return not isinstance(value, (str, int, bytes, bytearray)) and isinstance(value, (list, dict, Sequence))
+
+
+def _check_mappable(task_id: str, result: Any) -> None:
+    if result is None:
+        raise XComForMappingNotPushed(f"Tasks are mapped over {task_id!r}, so it must return and push a list or a dict")
+    if not _is_mappable(result):
+        raise UnmappableXComTypePushed(
+            f"Tasks are mapped over {task_id!r}, so it must return a list or a dict, not a {type(result).__name__}"
+        )
+    if len(result) > (limit := author_settings().core.max_map_length):
+        raise UnmappableXComLengthPushed(
+            f"Task {task_id!r} returned {len(result)} items to map over, and the limit is {limit}: "
+            "return batches, or raise [core] max_map_length"
+        )
+
+
+def deferred(ti: TaskInstance, deferral: TaskDeferred) -> Deferred:
+    if not callable(getattr(ti.task, deferral.method_name, None)):
+        raise AttributeError(
+            f"{ti.task.task_type} defers to the method {deferral.method_name!r}, which it does not have"
+        )
+    kwargs = dict(deferral.kwargs or {})
+    until: Any
+    if native := deferral.trigger.native_wait():
+        until, kwargs["event"] = native
+        until = plain_utc(until) if isinstance(until, datetime) else until
+    else:
+        classpath, arguments = deferral.trigger.serialize()
+        until = TriggerDef(classpath, serde.encode(arguments))
+    ends = [deadline_of(ti), None if deferral.timeout is None else datetime.now(UTC) + deferral.timeout]
+    timeout_at = min((plain_utc(end) for end in ends if end), default=None)
+    print(f"Deferring until {deferral.trigger!r} fires")
+    return Deferred(until=until, method=deferral.method_name, kwargs=serde.encode(kwargs), timeout_at=timeout_at)
+
+
+def interrupted(ti: TaskInstance, error: BaseException) -> Outcome:
+    if isinstance(error, AirflowSkipException):
+        print(f"Skipping the task. {error}".rstrip())
+        return Skipped(reason=printable(str(error)))
+    if isinstance(error, AirflowRescheduleException):
+        return Rescheduled(at=plain_utc(error.reschedule_date), watch=error.watch)
+    sys.stdout.flush()
+    traceback.print_exception(error)
+    if isinstance(error, AirflowFailException | AirflowSensorTimeout):
+        return Failed(error=_summary(error), retry=False)
+    decision = _ask_policy(ti, error)
+    delay = decision.retry_delay if decision.action is RetryAction.RETRY else None
+    return Failed(
+        error=_summary(error),
+        retry=decision.action is not RetryAction.FAIL,
+        retry_delay=None if delay is None else delay.total_seconds(),
+    )
+
+
+def _ask_policy(ti: TaskInstance, error: BaseException) -> RetryDecision:
+    if (policy := ti.task.retry_policy) is not None:
+        try:
+            decision = policy.evaluate(error, ti.info.try_number, ti.info.max_tries, ti.context)
+            print(f"The retry policy says {decision.action.value}. {decision.reason or ''}".rstrip())
+            return decision
+        except Exception:
+            traceback.print_exc()
+    return RetryDecision()
+
+
+def _summary(error: BaseException) -> str:
+    """Whole, since a secret that was cut or reflowed here would escape masking."""
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return printable(f"{type(error).__name__}: {message}" if message else type(error).__name__)

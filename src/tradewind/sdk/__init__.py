@@ -1,0 +1,1 @@
+"""What authors build DAGs from, and what their tasks use while they run."""

@@ -1,0 +1,202 @@
+"""Connections: from a secrets backend, else the environment (as a URI or JSON), else the store."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from typing import Any, NoReturn, Self
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+import msgspec
+
+from tradewind.model.requests import GetConnection, Secret
+from tradewind.model.secrets import ConnectionData
+from tradewind.sdk import link, masking
+from tradewind.sdk.exceptions import AirflowException, AirflowNotFoundException
+from tradewind.sdk.threads import in_thread
+
+_FIELDS = ("conn_type", "description", "host", "login", "password", "schema", "port", "extra")
+
+
+class Connection:
+    # In a URI's query, this key holds extras that are not all plain strings, as JSON.
+    EXTRA_KEY = "__extra__"
+
+    def __init__(
+        self,
+        conn_id: str | None = None,
+        conn_type: str | None = None,
+        description: str | None = None,
+        host: str | None = None,
+        login: str | None = None,
+        password: str | None = None,
+        schema: str | None = None,
+        port: int | None = None,
+        extra: str | dict[str, Any] | None = None,
+        uri: str | None = None,
+    ) -> None:
+        self.conn_id = conn_id
+        self.conn_type = conn_type
+        self.description = description
+        self.host = host
+        self.login = login
+        self.password = password
+        self.schema = schema
+        self.port = port
+        self.extra = json.dumps(extra) if isinstance(extra, dict) else extra
+        if uri is not None:
+            if any((conn_type, host, login, password, schema, port, extra)):
+                raise AirflowException(f"Connection {conn_id!r} is given both a URI and fields: keep one of the two")
+            self._read_uri(uri)
+
+    @classmethod
+    def get(cls, conn_id: str) -> Self:
+        link.consulted.add("connection")
+        found: Secret[ConnectionData] = link.ask(GetConnection(conn_id)) if link.is_linked() else Secret()
+        text = None if found.from_backend else os.environ.get(f"AIRFLOW_CONN_{conn_id.upper()}", "").strip()
+        if text:
+            connection = cls.from_json(text, conn_id) if text.startswith("{") else cls.from_uri(text, conn_id)
+        elif found.value is not None:
+            connection = cls(**msgspec.structs.asdict(found.value))
+        else:
+            raise AirflowNotFoundException(
+                f"The conn_id `{conn_id}` isn't defined: add it with `tradewind connections add`, "
+                f"or set AIRFLOW_CONN_{conn_id.upper()}"
+            )
+        masking.register(connection._secrets())
+        return connection
+
+    @classmethod
+    async def async_get(cls, conn_id: str) -> Self:
+        return await in_thread(cls.get, conn_id)
+
+    get_connection_from_secrets = get
+
+    def _secrets(self) -> Iterator[str]:
+        secrets = [str(self.password)] if self.password else []
+        with contextlib.suppress(ValueError):
+            secrets += masking.secrets_in(json.loads(self.extra or "{}"), "extra")
+        for secret in secrets:
+            # Also as `get_uri` and `as_json` would show it.
+            yield from (secret, quote(secret, safe=""), json.dumps(secret)[1:-1])
+
+    def __repr__(self) -> str:
+        return f"Connection(conn_id={self.conn_id!r}, conn_type={self.conn_type!r}, host={self.host!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Connection) and vars(self) == vars(other)
+
+    @property
+    def extra_dejson(self) -> dict[str, Any]:
+        return self.get_extra_dejson()
+
+    def get_extra_dejson(self, nested: bool = False) -> dict[str, Any]:
+        """The extras. With `nested`, those that are themselves JSON text are decoded too."""
+        try:
+            extras: dict[str, Any] = json.loads(self.extra or "{}")
+        except ValueError as error:
+            raise ValueError(f"The extra of Connection {self.conn_id!r} is not valid JSON: {error}") from None
+        for key, value in extras.items() if nested else ():
+            with contextlib.suppress(TypeError, ValueError):
+                extras[key] = json.loads(value)
+        return extras
+
+    async def aextra_dejson(self) -> dict[str, Any]:
+        return self.extra_dejson
+
+    def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> NoReturn:
+        raise AirflowException(f"No hook is known for connections of type {self.conn_type!r}: make the hook directly")
+
+    # As JSON.
+
+    @classmethod
+    def from_json(cls, value: str, conn_id: str | None = None) -> Self:
+        try:
+            fields = json.loads(value)
+            if fields.get("port") not in (None, ""):
+                fields["port"] = int(fields["port"])
+        except ValueError:
+            raise ValueError(f"Connection {conn_id!r} is not a JSON object with a whole number as its port") from None
+        if fields.get("conn_type"):
+            fields["conn_type"] = _conn_type(fields["conn_type"])
+        return cls(**fields | {"conn_id": conn_id or fields.get("conn_id")})
+
+    def to_dict(self, *, prune_empty: bool = False, validate: bool = True) -> dict[str, Any]:
+        fields = {"conn_id": self.conn_id} | {name: getattr(self, name) for name in _FIELDS}
+        fields["extra"] = self.extra_dejson
+        return {name: value for name, value in fields.items() if value not in (None, {})} if prune_empty else fields
+
+    def as_json(self) -> str:
+        return json.dumps({name: value for name, value in self.to_dict(prune_empty=True).items() if name != "conn_id"})
+
+    # As a URI: type://[protocol://]login:password@host:port/schema?extras
+
+    @classmethod
+    def from_uri(cls, uri: str, conn_id: str | None = None) -> Self:
+        return cls(conn_id, uri=uri)
+
+    def _read_uri(self, uri: str) -> None:
+        kind, separator, rest = uri.partition("://")
+        protocol, nested, address = rest.partition("://")
+        if not (nested and protocol.replace("+", "").replace("-", "").isalnum()):
+            protocol, address = "", rest
+        try:
+            parts = urlsplit(f"//{address}" if separator else uri)
+            self.port = parts.port
+        except ValueError:  # Its message may quote the password.
+            raise ValueError(
+                f"The URI of Connection {self.conn_id!r} has no valid host and port: "
+                "percent-encode characters such as / ? # in its login and password"
+            ) from None
+        self.conn_type = _conn_type(kind if separator else parts.scheme)
+        host = parts.hostname or ""
+        if "%" in host:  # A path, such as a socket's, keeps its case.
+            host = unquote(parts.netloc.rpartition("@")[2].partition(":")[0])
+        self.host = f"{protocol}://{host}" if protocol else host
+        self.login = parts.username and unquote(parts.username)
+        self.password = parts.password and unquote(parts.password)
+        self.schema = unquote(parts.path[1:])
+        if query := dict(parse_qsl(parts.query, keep_blank_values=True)):
+            self.extra = query.get(self.EXTRA_KEY) or json.dumps(query)
+
+    def get_uri(self) -> str:
+        protocol, _, host = (self.host or "").rpartition("://")
+        uri = f"{(self.conn_type or '').lower().replace('_', '-')}://"
+        if protocol and protocol != self.conn_type:
+            uri += f"{protocol}://"
+        if self.login is not None or self.password is not None:
+            password = "" if self.password is None else f":{quote(self.password, safe='')}"
+            uri += f"{quote(self.login or '', safe='')}{password}@"
+        uri += quote(host, safe="")
+        if self.port:
+            uri += f":{self.port}" if host or uri.endswith("@") else f"@:{self.port}"
+        if self.schema:
+            uri += f"/{quote(self.schema, safe='')}"
+        if self.extra and (extras := self.extra_dejson):
+            flat = all(isinstance(value, str) for value in extras.values())
+            uri += ("?" if self.schema else "/?") + urlencode(extras if flat else {self.EXTRA_KEY: self.extra})
+        return uri
+
+    async def aget_uri(self) -> str:
+        return self.get_uri()
+
+
+def _conn_type(scheme: str) -> str:
+    return "postgres" if scheme == "postgresql" else scheme.replace("-", "_")
+
+
+class ConnectionAccessor:
+    """`conn` in templates."""
+
+    def get(self, conn_id: str, default_conn: Any = None) -> Any:
+        try:
+            return Connection.get(conn_id)
+        except AirflowNotFoundException:
+            return default_conn
+
+    def __getattr__(self, conn_id: str) -> Connection:
+        if conn_id.startswith("__"):
+            raise AttributeError(conn_id)
+        return Connection.get(conn_id)

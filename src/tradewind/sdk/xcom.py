@@ -1,0 +1,101 @@
+"""Reading and writing XComs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+from tradewind.model.dag import MAX_ID_LENGTH
+from tradewind.model.requests import MAX_XCOM_BYTES, CountXComs, GetXCom, GetXComItem, GetXComPage, XComKey
+from tradewind.sdk import link, serde
+from tradewind.sdk.unset import NOTSET
+
+PAGE_SIZE = 1000
+
+
+def encode(key: str, value: Any) -> str:
+    if not isinstance(key, str) or not 0 < len(key) <= MAX_ID_LENGTH:
+        raise ValueError(f"An XCom's key must be a string of 1 to {MAX_ID_LENGTH} characters, not {key!r:.60}")
+    text = serde.encode(value)
+    if (size := len(text) if text.isascii() else len(text.encode())) > MAX_XCOM_BYTES:
+        raise ValueError(
+            f"The XCom {key!r} takes {size:,} bytes, and the limit is {MAX_XCOM_BYTES:,}: "
+            "write the data to a file or an object store, and pass on its address"
+        )
+    return text
+
+
+def decode(text: str) -> Any:
+    return serde.decode(text)
+
+
+def read(of: XComKey, map_index: int = -1, include_prior_dates: bool = False) -> Any:
+    """The value, or NOTSET."""
+    text = link.ask(GetXCom(of, map_index, include_prior_dates))
+    return NOTSET if text is None else decode(text)
+
+
+def read_item(of: XComKey, position: int) -> Any:
+    """One item of an unmapped task's list, or one (key, value) of its dict, without fetching the rest."""
+    text = link.ask(GetXComItem(of, position))
+    if text is not None:
+        return decode(text)
+    whole = read(of)  # A tuple, say, which only this side can take apart.
+    if whole is NOTSET:
+        raise LookupError(f"Task {of.task_id!r} has no result to map over any more: clear it to run it again")
+    return item_of(whole, position)
+
+
+def item_of(values: Any, position: int) -> Any:
+    return list(values.items())[position] if isinstance(values, dict) else values[position]
+
+
+def read_all(of: XComKey, offset: int = 0, include_prior_dates: bool = False) -> Iterator[Any]:
+    """The values of all of a task's instances in the order of their map indexes, a page at a time."""
+    while page := link.ask(GetXComPage(of, offset, PAGE_SIZE, include_prior_dates)):
+        offset += len(page)
+        for _, text in page:
+            yield decode(text)
+
+
+class LazyXComSequence(Sequence[Any]):
+    """What the instances of a mapped task returned. It holds one page at a time."""
+
+    def __init__(self, of: XComKey) -> None:
+        self._of = of
+        self._length: int | None = None
+        self._offset = 0
+        self._page: list[tuple[int, str]] = []
+
+    def __len__(self) -> int:
+        if self._length is None:
+            self._length = link.ask(CountXComs(self._of))
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        return read_all(self._of)
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            positions = range(len(self))[index]
+            values = [self[position] for position in sorted(positions)]
+            return values if positions.step > 0 else values[::-1]
+        position = index + len(self) if index < 0 else index
+        if position >= 0 and not 0 <= position - self._offset < len(self._page):
+            # One item may be all that is wanted; reading on from the last page suggests a walk through them all.
+            walking = self._page and position == self._offset + len(self._page)
+            self._offset, self._page = position, link.ask(GetXComPage(self._of, position, PAGE_SIZE if walking else 1))
+        if position < 0 or not self._page:
+            raise IndexError(f"Task {self._of.task_id!r} has no result number {index}")
+        return decode(self._page[position - self._offset][1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"LazyXComSequence({self._of.task_id!r})"
+
+    def __str__(self) -> str:
+        return str(list(self))
