@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tradewind.model.assets import AssetCondition, AssetDef, AssetRef, TriggerDef
-from tradewind.model.states import TriggerRule
+from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Schedule, Unscheduled
 
 DEFAULT_POOL = "default_pool"
@@ -145,6 +145,8 @@ class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     start_date: datetime | None = None
     end_date: datetime | None = None
     catchup: bool = False
+    # The only kinds of run that may be created. None allows all.
+    allowed_run_types: tuple[RunType, ...] | None = None
 
     max_active_runs: int = 16
     max_active_tasks: int = 16

@@ -89,6 +89,8 @@ class Failed(Struct, frozen=True, kw_only=True, tag=True):
     # One line: the exception's type and message, or what else ended the attempt.
     error: str
     retry: bool = True
+    # Seconds until the retry, if the task's retry policy overrides its usual delay.
+    retry_delay: float | None = None
 
 
 class Skipped(Struct, frozen=True, kw_only=True, tag=True):
