@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tradewind.api.errors import Malformed
 from tradewind.config import Settings
 from tradewind.model.errors import Invalid
-from tradewind.queries.filters import Int64
+from tradewind.operations.checks import check_data
 from tradewind.queries.listing import Listing, Search
 from tradewind.queries.moments import parse_moment
 
@@ -19,7 +19,6 @@ T = TypeVar("T")
 MAX_BODY_BYTES = 16 * 2**20
 # For a caller who has not logged in.
 MAX_PUBLIC_BODY_BYTES = 16 * 2**10
-MAX_NESTING = 64
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 AwareMoment = Annotated[datetime, Meta(tz=True)]
@@ -67,28 +66,14 @@ def _converted(given: Any, kind: Any, place: tuple[str, ...]) -> Any:
     return value
 
 
-def _check(value: Any, place: tuple[str, ...], depth: int = 0) -> None:
-    """Refuse what a database or a message to a task could not hold."""
-    if isinstance(value, str):
-        if "\0" in value:
-            raise Malformed(place, "text cannot hold a NUL character: remove it")
-    elif isinstance(value, int):
-        if not -(2**63) <= value < 2**63:
-            raise Malformed(place, "an integer must fit in 64 bits: send a larger one as text")
-    elif isinstance(value, float):
-        if value - value != 0:
-            raise Malformed(place, "a number must be finite")
-    elif isinstance(value, datetime):
-        if not 1 < value.year < 9999:
-            raise Malformed(place, "a date must lie in the years 2 to 9998")
-    elif depth > MAX_NESTING:
-        raise Malformed(place, f"JSON may nest {MAX_NESTING} levels deep at most: flatten it")
-    elif isinstance(value, Struct):
+def _check(value: Any, place: tuple[str, ...]) -> None:
+    if isinstance(value, Struct):
         for name in value.__struct_fields__:
-            _check(getattr(value, name), (*place, name), depth + 1)
-    elif isinstance(value, dict | list | tuple):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check(item, place, depth + 1)
+            _check(getattr(value, name), (*place, name))
+    try:
+        check_data(place[-1], value)
+    except Invalid as error:
+        raise Malformed(place, str(error)) from None
 
 
 def search(query: Mapping[str, list[str]], listing: Listing[Any], settings: Settings, *, cursors: bool) -> Search:
@@ -120,7 +105,7 @@ def batch_search(fields: dict[str, Any], listing: Listing[Any], settings: Settin
     return Search(values, [order] if order else (), _page_size(limit, settings), offset)
 
 
-def _page_size(asked: Int64, settings: Settings) -> int:
+def _page_size(asked: int, settings: Settings) -> int:
     return min(asked, settings.api.maximum_page_limit)
 
 

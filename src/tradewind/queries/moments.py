@@ -5,8 +5,8 @@ from datetime import UTC, datetime, tzinfo
 from tradewind.model.errors import Invalid
 
 
-def parse_moment(text: str, zone: tzinfo = UTC) -> datetime:
-    """ISO 8601. A time without an offset is in `zone`."""
+def parse_moment(text: str, zone: tzinfo | None = UTC) -> datetime:
+    """ISO 8601. A time without an offset is in `zone` or, if that is None, in the machine's."""
     try:
         moment = datetime.fromisoformat(text.strip())
         if 1 < moment.year < 9999:

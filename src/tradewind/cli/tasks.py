@@ -1,0 +1,133 @@
+import os
+from typing import Annotated
+
+import typer
+
+from tradewind.cli import shared
+from tradewind.cli.output import Format, show
+from tradewind.cli.shared import End, RunName, Start, Yes, installation, me, moment
+from tradewind.config import load_settings
+from tradewind.model.errors import Invalid, NotFound
+
+app = typer.Typer(name="tasks", help="List, test and clear tasks.", no_args_is_help=True)
+
+MapIndex = Annotated[int, typer.Option(min=-1, max=2**31 - 1, help="Which instance of a mapped task.")]
+_NAMED_IN_A_QUESTION = 50
+
+
+@app.command("list")
+def list_tasks(dag_id: str) -> None:
+    """List a DAG's tasks."""
+    from tradewind.store.dags import latest_version
+
+    with installation(with_dags=True) as store, store.read() as db:
+        print("\n".join(sorted(latest_version(db, dag_id).graph.tasks)))
+
+
+@app.command()
+def state(dag_id: str, task_id: str, run: RunName, map_index: MapIndex = -1) -> None:
+    """Print a task instance's state."""
+    from tradewind.queries import instances
+
+    with installation(with_dags=True) as store, store.read() as db:
+        print(instances.locate(db, dag_id, shared.find_run(db, dag_id, run).dag_run_id, task_id, map_index).state)
+
+
+@app.command()
+def states_for_dag_run(dag_id: str, run: RunName, output: Format = "table") -> None:
+    """List the states of a run's task instances."""
+    from tradewind.queries.instances import INSTANCES
+    from tradewind.queries.listing import Search
+
+    with installation(with_dags=True) as store, store.read() as db:
+        scope = {"dag_id": dag_id, "dag_run_id": shared.find_run(db, dag_id, run).dag_run_id}
+        found = INSTANCES.items(db, Search(scope, ["task_id", "map_index"]))
+    mapped = any(each.map_index >= 0 for each in found)
+    rows = [
+        {"dag_id": dag_id, **shared.dates(each, "logical_date"), "task_id": each.task_id, "state": each.state}
+        | shared.dates(each, "start_date", "end_date")
+        | ({"map_index": each.map_index if each.map_index >= 0 else ""} if mapped else {})
+        for each in found
+    ]
+    show(rows, output)
+
+
+@app.command()
+def test(
+    dag_id: str,
+    task_id: str,
+    run: Annotated[str | None, typer.Argument(metavar="[LOGICAL_DATE_OR_RUN_ID]")] = None,
+    task_params: Annotated[str | None, typer.Option("--task-params", "-t", help="A JSON object of params.")] = None,
+    env_vars: Annotated[str | None, typer.Option(help="A JSON object of environment variables.")] = None,
+    map_index: MapIndex = -1,
+) -> None:
+    """Run one task in this process, whatever its dependencies, leaving no record. Exits with 1 if it fails."""
+    from tradewind.local import test_task
+
+    try:
+        date = moment(run)
+    except Invalid:
+        with installation(with_dags=True) as store, store.read() as db:
+            date = shared.find_run(db, dag_id, str(run)).logical_date
+    for name, value in (shared.json_object("--env-vars", env_vars) or {}).items():
+        if not (name and isinstance(value, str)) or "=" in name:
+            raise Invalid(f"--env-vars cannot set {name!r}: give a name without =, and its value in quotes")
+        os.environ[name] = value
+    params = shared.json_object("--task-params", task_params)
+    succeeded = test_task(load_settings(), dag_id, task_id, logical_date=date, map_index=map_index, task_params=params)
+    raise typer.Exit(0 if succeeded else 1)
+
+
+@app.command()
+def clear(
+    dag_id: str,
+    task_regex: Annotated[str | None, typer.Option("--task-regex", "-t", help="Only tasks that match.")] = None,
+    start: Start = None,
+    end: End = None,
+    upstream: Annotated[bool, typer.Option("--upstream", "-u", help="And the tasks upstream.")] = False,
+    downstream: Annotated[bool, typer.Option("--downstream", "-d", help="And the tasks downstream.")] = False,
+    only_failed: Annotated[bool, typer.Option("--only-failed", "-f", help="Only failed instances.")] = False,
+    only_running: Annotated[bool, typer.Option("--only-running", "-r", help="Only running instances.")] = False,
+    dag_regex: Annotated[bool, typer.Option("--dag-regex", "-R", help="DAG_ID is a regular expression.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Make task instances run again."""
+    from sqlalchemy import Connection
+
+    from tradewind.operations import instances as operations
+    from tradewind.queries import instances
+    from tradewind.queries.dags import DAGS
+    from tradewind.store.dags import latest_version
+
+    scope = operations.Selection(dag_id, None, moment(start), moment(end), upstream=upstream, downstream=downstream)
+
+    def run(db: Connection, dry_run: bool) -> list[operations.Key]:
+        dag_ids = [dag_id]
+        if dag_regex and not (dag_ids := shared.matching(dag_id, [dag.dag_id for dag in DAGS.all(db)])):
+            raise NotFound(f"no DAG's id matches {dag_id!r}: see `tradewind dags list`")
+        keys = []
+        for each in dag_ids:
+            selection = scope._replace(dag_id=each)
+            if task_regex is not None:
+                names = shared.matching(task_regex, list(latest_version(db, each).graph.tasks))
+                selection = selection._replace(tasks=[(name, None) for name in names])
+            if selection.tasks != []:
+                states = {"only_failed": only_failed, "only_running": only_running}
+                keys += operations.clear(db, me(), selection, dry_run=dry_run, **states)
+        return keys
+
+    with installation(with_dags=True) as store:
+        if not yes:
+            with store.write() as db:
+                keys = run(db, True)
+                named = instances.by_keys(db, keys[:_NAMED_IN_A_QUESTION])
+            if not keys:
+                print("Nothing to clear")
+                return
+            for each in named:
+                index = f"[{each.map_index}]" if each.map_index >= 0 else ""
+                typer.echo(f"{each.dag_id} {each.dag_run_id} {each.task_id}{index}: {each.state}", err=True)
+            shared.confirm(f"Clear {len(keys)} task instance(s)?", yes)
+        with store.write() as db:
+            keys = run(db, False)
+    print(f"Cleared {len(keys)} task instance(s)")
