@@ -63,8 +63,9 @@ def _env(text: str) -> dict[str, Any]:
 
 
 def _yaml(text: str, text_depth: int) -> Any:
-    from ruamel.yaml import YAML, ScalarNode, YAMLError
+    from ruamel.yaml import YAML, ScalarNode
     from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import YAMLError
 
     def keep_text(node: Any, depth: int) -> None:
         if isinstance(node, ScalarNode):

@@ -7,7 +7,7 @@ app = typer.Typer()
 
 @app.command()
 def standalone() -> None:
-    """Run the scheduler, the tasks and the API on this machine, until Ctrl-C."""
+    """Run everything on this machine, until Ctrl-C."""
     from tradewind.standalone import run
 
     run(load_settings())

@@ -30,7 +30,8 @@ def get(db: Connection, conn_id: str) -> ConnectionData | None:
 
 def decrypted(db: Connection, row: Sequence[Any]) -> ConnectionData:
     fields = dict(zip(_c.keys(), row, strict=False))
-    return ConnectionData(**fields | {name: store_of(db).decrypt(fields[name]) for name in _ENCRYPTED if fields[name]})
+    fields.update((name, store_of(db).decrypt(fields[name])) for name in _ENCRYPTED if fields[name])
+    return ConnectionData(**fields)
 
 
 def put(db: Connection, by: Actor, connection: ConnectionData) -> None:

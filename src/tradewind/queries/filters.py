@@ -1,9 +1,9 @@
 """The kinds of filter that lists offer. A filter's SQL depends on how many values it has, never on the values."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import ge, gt, le, lt
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import Meta
@@ -60,15 +60,17 @@ def none_of(column: Expression) -> Filter:
 
 
 def state_among(column: Expression, states: Iterable[str], *, nullable: bool = False) -> Filter:
-    known = [*map(str, states), "none"]
+    state: Any = Literal[(*map(str, states), "none", "no_status", None)]
+    return Filter(
+        list[state],
+        (sa.func.coalesce(column, "none") if nullable else column).in_,
+        lambda values, _: ["none" if value in (None, "no_status") else value for value in values],
+    )
 
-    def bound(values: list[str | None], _: object) -> list[str]:
-        names = ["none" if value in (None, "no_status") else str(value).lower() for value in values]
-        if wrong := [name for name in names if name not in known]:
-            raise Invalid(f"there is no state {wrong[0]!r}: choose from {', '.join(known)}")
-        return names
 
-    return Filter(list[str | None], (sa.func.coalesce(column, "none") if nullable else column).in_, bound)
+def switch(condition: Expression) -> Filter:
+    """A filter that asks for nothing when it is false."""
+    return Filter(bool, lambda _: condition, lambda value, _: (True,) if value else ())
 
 
 def matches_nothing(kind: Any = str) -> Filter:
@@ -86,15 +88,19 @@ def refused(name: str, instead: str) -> Filters:
 
 
 def ranges(name: str, column: Expression, kind: Any = datetime, *, open_ended: bool = False) -> Filters:
-    """With `open_ended`, what has not happened yet counts as later than any moment."""
+    """With `open_ended`, what has not happened yet lies within any range that reaches beyond the present."""
 
-    def compare(operator: Callable[[Any, Any], Any], or_unset: bool) -> Filter:
-        if or_unset:
-            return Filter(kind, lambda binds: sa.or_(operator(column, binds[0]), column.is_(None)))
-        return Filter(kind, lambda binds: operator(column, binds[0]))
+    def compare(operator: Callable[[Any, Any], Any]) -> Filter:
+        if not open_ended:
+            return Filter(kind, lambda binds: operator(column, binds[0]))
+        return Filter(
+            kind,
+            lambda binds: sa.or_(operator(column, binds[0]), sa.and_(column.is_(None), binds[1] == sa.true())),
+            lambda limit, _: (limit, operator in (ge, gt) or limit > datetime.now(UTC)),
+        )
 
     operators = {"gte": ge, "gt": gt, "lte": le, "lt": lt}
-    return {f"{name}_{end}": compare(op, open_ended and op in (ge, gt)) for end, op in operators.items()}
+    return {f"{name}_{end}": compare(op) for end, op in operators.items()}
 
 
 def contains(column: Expression) -> Filter:

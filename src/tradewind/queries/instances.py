@@ -1,6 +1,6 @@
 """Task instances and their tries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -11,16 +11,19 @@ from sqlalchemy import Connection
 
 from tradewind.model.dag import TaskDef
 from tradewind.model.errors import NotFound
-from tradewind.model.states import TaskState
+from tradewind.model.states import ACTIVE, SUSPENDED, UNFINISHED_RUNS, TaskState
 from tradewind.queries import filters as f
 from tradewind.queries import runs
 from tradewind.queries.ids import NO_REGION, as_uuid
-from tradewind.queries.listing import MAX_FILTER_VALUES, Listing
+from tradewind.queries.listing import MAX_FILTER_VALUES, Listing, Page, Search
+from tradewind.queries.sql import JsonItems, JsonText
 from tradewind.queries.versions import VERSIONS, DagVersion
 from tradewind.store import dags as stored
 from tradewind.store import tables as t
 
 _i, _r, _a = t.task_instance.c, t.dag_run.c, t.attempt.c
+# No run ends while one of its instances is in such a state.
+_IN_PROGRESS = ACTIVE | SUSPENDED | {TaskState.SCHEDULED, TaskState.UP_FOR_RETRY}
 _NO_FIELDS = Raw(b"{}")
 
 
@@ -144,6 +147,27 @@ def select_instances() -> sa.Select[Any]:
     return sa.select(*columns, _r.logical_date, _r.run_after).join_from(t.task_instance, t.dag_run)
 
 
+def _name_patterns(name: str, field: str, fallback: str) -> f.Filters:
+    """Filters on a name that only the DAG's definition holds."""
+    version = t.dag_version.c
+    task = JsonItems(version.data, "tasks").table_valued("value", joins_implicitly=True).c.value
+    shown = sa.func.coalesce(JsonText(task, field), JsonText(task, fallback))
+    tasks = sa.select(version.id, JsonText(task, "task_id")).select_from(t.dag_version).correlate(None)
+
+    def through_versions(each: f.Filter) -> f.Filter:
+        def where(binds: Sequence[Any]) -> f.Expression:
+            of_dag = (binds[0] == f.EVERY) | (version.dag_id == binds[0])
+            return sa.tuple_(_i.version_id, _i.task_id).in_(tasks.where(of_dag, each.where(binds[1:])))
+
+        def bound(value: str, given: Mapping[str, Any]) -> Sequence[Any]:
+            terms = each.bound(value, given)
+            return terms and (given.get("dag_id", f.EVERY), *terms)
+
+        return f.Filter(each.kind, where, bound)
+
+    return {parameter: through_versions(each) for parameter, each in f.patterns(name, shown).items()}
+
+
 MAP_LABEL = sa.func.coalesce(_i.rendered_map_index, sa.cast(_i.map_index, sa.Text))
 INSTANCES = Listing(
     t.task_instance,
@@ -152,7 +176,7 @@ INSTANCES = Listing(
     {
         "run_pk": f.equals(_i.dag_run_id, f.Int64),
         "serials": f.one_of(_i.serial, f.Int32),
-        **f.on_run(runs.RUN_FILTERS),
+        **f.on_run(runs.RUN_FILTERS | {"in_unfinished_run": f.switch(f.among(_r.state, UNFINISHED_RUNS))}),
         "task_id": f.equals(_i.task_id),
         "task_ids": f.one_of(_i.task_id),
         "mapped": f.holds(_i.map_index >= 0),
@@ -168,10 +192,10 @@ INSTANCES = Listing(
         "operator": f.one_of(_i.operator),
         "try_number": f.one_of(_i.try_number, f.Int32),
         "version_number": runs.version_numbers(_i.version_id),
-        **f.patterns("task_display_name", _i.task_id),
+        **_name_patterns("task_display_name", "display_name", "task_id"),
         **f.patterns("pool_name", _i.pool),
         **f.patterns("queue_name", _i.queue),
-        **f.patterns("operator_name", _i.operator),
+        **_name_patterns("operator_name", "operator_name", "operator"),
         **f.patterns("rendered_map_index", MAP_LABEL),
         **dict.fromkeys(["loop_id", "iteration"], f.matches_nothing()),
         **f.refused("executor", "filter by queue"),
@@ -196,6 +220,21 @@ _LOCATED = Listing(
     },
     {},
 )
+
+
+def page(db: Connection, search: Search) -> Page[Instance]:
+    """`INSTANCES.page`, by way of the indexes wherever that gives the same answer."""
+    if (states := search.filters.get("state")) and _IN_PROGRESS.issuperset(states):
+        search = search.within(in_unfinished_run=True)
+    by_map_index = list(search.order_by) in ([], ["map_index"])
+    if by_map_index and search.cursor is None and "mapped" not in search.filters:
+        # Unmapped instances come first and in the order of their key, so a page of them needs no sorting.
+        items = INSTANCES.items(db, search.within(mapped=False)._replace(order_by=["id"]))
+        total = INSTANCES.count(db, search.filters)
+        if len(items) == search.limit or search.offset + len(items) >= total:
+            return Page(items, total)
+        return Page(INSTANCES.items(db, search), total)
+    return INSTANCES.page(db, search)
 
 
 def locate(db: Connection, dag_id: str, run_id: str, task_id: str, map_index: int) -> Any:

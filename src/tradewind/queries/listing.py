@@ -115,13 +115,14 @@ class Listing(Generic[T]):
 
     @functools.cached_property
     def _row(self) -> Any:
-        return namedtuple("Row", self._select().selected_columns.keys())  # type: ignore[misc]
+        return namedtuple("Row", self._select().selected_columns.keys())
 
     def _shaped(self, db: Connection, rows: list[Any]) -> list[T]:
         return self._shape(db, list(map(self._row._make, rows)))
 
     def _bind(self, given: Mapping[str, Any]) -> tuple[_Form, dict[str, Any]]:
-        form, values = [], {}
+        form = []
+        values: dict[str, Any] = {}
         for name, value in sorted(given.items()):
             if value is not None and (bound := self.filters[name].bound(value, given)):
                 if len(bound) > MAX_FILTER_VALUES:
@@ -159,7 +160,7 @@ class Listing(Generic[T]):
     def _build_count(self, form: _Form, capped: bool) -> Prepared:
         counted = sa.select(sa.func.count()).select_from(self.table).where(*self._conditions(form))
         if capped:
-            some = counted.with_only_columns(sa.literal_column("1")).limit(COUNT_LIMIT)
+            some: sa.Select[Any] = counted.with_only_columns(sa.literal_column("1")).limit(COUNT_LIMIT)
             counted = sa.select(sa.func.count()).select_from(some.subquery())
         return Prepared(lambda _: counted)
 
@@ -190,6 +191,8 @@ def _sorted(column: Expression, descending: bool) -> Expression:
 def _beyond(keys: list[tuple[Expression, bool]], position: tuple[type, ...]) -> Expression:
     """The rows that sort after the one whose keys are bound as `at_0`, `at_1` and so on."""
     condition: Expression = sa.false()
+    same: Expression
+    later: Expression
     for n, (column, descending) in reversed(list(enumerate(keys))):
         if position[n] is type(None):
             same, later = column.is_(None), column.is_not(None) if descending else sa.false()
@@ -220,4 +223,6 @@ def _read_cursor(cursor: str, keys: list[Expression]) -> tuple[bool, Sequence[An
 def _fits(value: Any, kind: type) -> bool:
     if value is None or type(value) is not kind:
         return value is None
-    return "\0" not in value if kind is str else kind is not int or value < 2**63
+    if isinstance(value, str):
+        return "\0" not in value
+    return not isinstance(value, int) or value < 2**63

@@ -26,7 +26,7 @@ def masked_variable(key: str, value: str, words: Words) -> str:
 
 def masked_connection(connection: ConnectionData, words: Words) -> ConnectionData:
     extra = connection.extra and _masked_json(connection.extra, words)
-    return msgspec.structs.replace(connection, password=connection.password and MASK, extra=extra)
+    return msgspec.structs.replace(connection, password=MASK if connection.password else None, extra=extra)
 
 
 def unmasked_variable(key: str, new: str, old: str, words: Words) -> str:

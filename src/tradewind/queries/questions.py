@@ -6,14 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.functions import FunctionElement
 
 from tradewind.model.errors import NotFound
 from tradewind.model.states import TaskState
 from tradewind.queries import filters as f
 from tradewind.queries import instances, runs
 from tradewind.queries.listing import Listing
+from tradewind.queries.sql import JsonText
 from tradewind.store import tables as t
 
 _q, _i, _r = t.question.c, t.task_instance.c, t.dag_run.c
@@ -39,19 +38,6 @@ class HumanInput(Struct, kw_only=True):
     params_input: dict[str, Any]
     response_received: bool
     task_instance: instances.Instance
-
-
-class _Asked(FunctionElement[str]):
-    """One field of the question."""
-
-    type = sa.Text()
-    inherit_cache = True
-
-
-@compiles(_Asked)
-def _asked_in_sql(element: _Asked, compiler: Any, **options: Any) -> str:
-    document = "question.asked" if compiler.dialect.name == "sqlite" else "CAST(question.asked AS json)"
-    return f"({document} ->> {compiler.process(element.clauses, **options)})"
 
 
 def _shape(db: Connection, rows: list[Any]) -> list[HumanInput]:
@@ -108,13 +94,13 @@ QUESTIONS = Listing(
         "response_received": f.holds(_q.answered_at.is_not(None)),
         "responded_by_user_id": f.one_of(_q.answered_by),
         "responded_by_user_name": f.one_of(_q.answered_by),
-        "subject_search": f.contains(_Asked("subject")),
-        "body_search": f.contains(_Asked("body")),
+        "subject_search": f.contains(JsonText(_q.asked, "subject")),
+        "body_search": f.contains(JsonText(_q.asked, "body")),
         **f.ranges("created_at", _q.asked_at),
     },
     {
         "ti_id": _q.dag_run_id,
-        "subject": _Asked("subject"),
+        "subject": JsonText(_q.asked, "subject"),
         "responded_at": _q.answered_at,
         "created_at": _q.asked_at,
         "responded_by_user_id": _q.answered_by,

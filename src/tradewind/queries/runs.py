@@ -6,14 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.functions import FunctionElement
 
 from tradewind.model.errors import NotFound
 from tradewind.model.states import RunState, RunType
 from tradewind.queries import dags
 from tradewind.queries import filters as f
 from tradewind.queries.listing import Listing
+from tradewind.queries.sql import SecondsUntil
 from tradewind.queries.versions import VERSION_COLUMNS, DagVersion, version_of
 from tradewind.store import tables as t
 
@@ -58,18 +57,6 @@ class DagStats(Struct):
     stats: list[StateCount]
 
 
-class _Duration(FunctionElement[float]):
-    type = sa.Double()
-    inherit_cache = True
-
-
-@compiles(_Duration)
-def _duration_in_sql(_: _Duration, compiler: Any, **__: Any) -> str:
-    if compiler.dialect.name == "sqlite":
-        return "round((julianday(dag_run.end_date) - julianday(dag_run.start_date)) * 86400, 3)"
-    return "CAST(extract(epoch FROM dag_run.end_date - dag_run.start_date) AS double precision)"
-
-
 def _run(row: Any) -> Run:
     return Run(
         dag_run_id=row.run_id,
@@ -112,6 +99,7 @@ RUN_FILTERS: f.Filters = {
     **f.ranges("logical_date", _r.logical_date),
     "teams": f.matches_nothing(list[str]),
 }
+_duration = SecondsUntil(_r.end_date, _r.start_date)
 _conf = sa.type_coerce(_r.conf, sa.Text)
 
 RUNS = Listing(
@@ -126,7 +114,7 @@ RUNS = Listing(
         **f.ranges("start_date", _r.start_date, open_ended=True),
         **f.ranges("end_date", _r.end_date, open_ended=True),
         **f.ranges("updated_at", _r.updated_at),
-        **f.ranges("duration", _Duration(), float),
+        **f.ranges("duration", _duration, float),
         "conf_contains": f.Filter(
             str,
             lambda binds: sa.func.replace(_conf, binds[0], "") != _conf,
@@ -147,7 +135,7 @@ RUNS = Listing(
         "dag_run_id": _r.run_id,
         "partition_date": _r.id,
         "conf": _conf,
-        "duration": _Duration(),
+        "duration": _duration,
     },
 )
 

@@ -77,9 +77,7 @@ XCOMS = Listing(
         "task_id": f.equals_or_every(_x.task_id),
         "xcom_key": f.equals(_x.key),
         **dict.fromkeys(["map_index", "map_index_filter", "region_index"], f.equals(_x.map_index, f.Int32)),
-        "exclude_internal_keys": f.Filter(
-            bool, lambda _: sa.func.substr(_x.key, 1, 1) != "_", lambda value, _: (0,) if value else ()
-        ),
+        "exclude_internal_keys": f.switch(sa.func.substr(_x.key, 1, 1) != "_"),
         **f.patterns("xcom_key", _x.key),
         **f.patterns("task_id", _x.task_id),
     },

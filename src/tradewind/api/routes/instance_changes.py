@@ -67,7 +67,6 @@ class Mark(Reach):
 def _selection(dag_id: str, body: Clear) -> Selection:
     start, end = (parse_moment(text) if text else None for text in (body.start_date, body.end_date))
     for wrong, message in [
-        (body.only_failed and body.only_running, "only_failed, true by default, excludes only_running: set it false"),
         (start and end and start > end, "start_date is after end_date: swap them"),
         (body.dag_run_id is not None and (start or end), "give dag_run_id or dates, not both"),
         (body.task_ids == [], "task_ids is empty: name tasks, or leave it out to mean all"),
@@ -87,7 +86,7 @@ def post_clear_task_instances(call: Call, dag_id: str, body: Clear) -> Instances
     with call.store.write() as db:
         if body.task_group_id is not None:
             instances.tasks_in_group(db, dag_id, body.task_group_id)
-        careful = body.prevent_running_task and not (body.dry_run or body.only_failed)
+        careful = body.prevent_running_task and not body.dry_run and (body.only_running or not body.only_failed)
         if careful and operations.clear(db, call.by, selection, only_running=True, dry_run=True):
             raise Conflict("one of these tasks is running: wait for it, or leave out prevent_running_task")
         cleared = operations.clear(
@@ -138,11 +137,13 @@ def _mark(call: Call, selection: Selection, body: Mark, update_mask: list[str] |
         marked = operations.mark(db, call.by, body.applied_to(selection), state, dry_run=dry_run) if state else []
         if dry_run and state:
             return listed(db, marked)
+        if state and not marked and "note" not in sent:
+            raise Conflict(f"it is in the state {state} already: there is nothing to change")
         if "note" in sent and not dry_run:
             run_id = named[0].dag_run_id
             for task_id, map_index in {(each.task_id, each.map_index) for each in named}:
                 operations.set_note(db, call.by, selection.dag_id, run_id, task_id, map_index, sent["note"] or None)
-        return listed(db, {*marked, *(instance_key(each.id) for each in named)})
+        return listed(db, [instance_key(each.id) for each in named])
 
 
 @router.route("PATCH", _TASK, _TASK + "/{map_index}", _TASK + "/dry_run", _TASK + "/{map_index}/dry_run")

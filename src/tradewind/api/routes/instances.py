@@ -60,7 +60,7 @@ def get_task_instances(
             if dag_id == EVERY:
                 raise Invalid("a task group belongs to one DAG: name the DAG in place of ~")
             search = search.within(task_ids=instances.tasks_in_group(db, dag_id, task_group_id) or [""])
-        page = INSTANCES.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id))
+        page = instances.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id))
         if not page.items:
             runs.require(db, dag_id, dag_run_id)
         return paged(Instances, page, search)
@@ -72,13 +72,13 @@ def get_task_instances_batch(
 ) -> Instances:
     search = inputs.batch_search(body, INSTANCES, call.settings)
     with call.store.read() as db:
-        return paged(Instances, INSTANCES.page(db, search), search)
+        return paged(Instances, instances.page(db, search), search)
 
 
 @router.route("GET", "/{task_id}/listMapped", lists=INSTANCES)
 def get_mapped_task_instances(call: Call, dag_id: str, dag_run_id: str, task_id: str, search: Search) -> Instances:
     with call.store.read() as db:
-        page = INSTANCES.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id, task_id=task_id, mapped=True))
+        page = instances.page(db, search.within(dag_id=dag_id, dag_run_id=dag_run_id, task_id=task_id, mapped=True))
         if not page.items:
             runs.require(db, dag_id, dag_run_id)
             if task_id not in stored.latest_version(db, dag_id).graph.length:

@@ -1,0 +1,46 @@
+"""The few expressions that SQLite and PostgreSQL spell differently."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+
+class _Spelt(FunctionElement[Any]):
+    inherit_cache = True
+    sqlite: str
+    postgresql: str
+
+
+@compiles(_Spelt)
+def _spell(element: _Spelt, compiler: Any, **options: Any) -> str:
+    template: str = getattr(element, compiler.dialect.name)
+    return template.format(*(compiler.process(argument, **options) for argument in element.clauses))
+
+
+class SecondsUntil(_Spelt):
+    """(end, start)"""
+
+    inherit_cache = True
+    type = sa.Double()
+    sqlite = "round((julianday({}) - julianday({})) * 86400, 3)"
+    postgresql = "CAST(extract(epoch FROM {} - {}) AS double precision)"
+
+
+class JsonText(_Spelt):
+    """(object, key)"""
+
+    inherit_cache = True
+    type = sa.Text()
+    sqlite = "json_extract({}, '$.' || {})"
+    postgresql = "(CAST({} AS json) ->> {})"
+
+
+class JsonItems(_Spelt):
+    """(object, key): a table with a `value` for each item of the array under that key."""
+
+    inherit_cache = True
+    name = "items"
+    sqlite = "json_each({}, '$.' || {})"
+    postgresql = "json_array_elements(CAST({} AS json) -> {})"
