@@ -1,7 +1,6 @@
 """Serves `airflow.*` to author code from Tradewind's own objects. Apache Airflow is never loaded, even if installed."""
 
 import importlib
-import os
 import sys
 
 from tradewind.compat.finder import AirflowFinder
@@ -15,13 +14,9 @@ def install() -> None:
 
 def preload() -> None:
     """Load and warm what most tasks use, so that the processes forked from this one need not."""
-    import tempfile
-
     import tradewind
-    import tradewind.runtime.attempt
     import tradewind.runtime.loading
-    from tradewind.operators.bash import find_bash
-    from tradewind.sdk import jinja
+    from tradewind.runtime.warming import warm_up
 
     install()
     for name in COMMON:
@@ -30,6 +25,4 @@ def preload() -> None:
             getattr(module, attribute)
     for attribute in vars(tradewind)["__all__"]:
         getattr(tradewind, attribute)
-    find_bash(os.environ.get("PATH"))
-    tempfile.gettempdir()
-    jinja.new_environment().from_string("{{ warm }}")  # Builds Jinja's lexer, which all environments share.
+    warm_up()

@@ -70,10 +70,11 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.notifiers": "BaseNotifier",
         "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
         "sdk.params": "Param ParamsDict",
-        "sdk.retries": "*",
+        "sdk.retries": "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
         "sdk.templates": "literal",
         "sdk.timetables": (
-            f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} AssetOrTimeSchedule EventsTimetable PartitionedAssetTimetable"
+            f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} "
+            "AssetOrTimeSchedule EventsTimetable PartitionedAssetTimetable"
         ),
         "sdk.variables": "Variable",
         "sdk.xcom_arg": "XComArg",
@@ -175,5 +176,5 @@ VALUES: dict[str, dict[str, Any]] = {
 COMMON = (
     "airflow", "airflow.sdk", "airflow.sdk.exceptions", "airflow.decorators", "airflow.exceptions", "airflow.models",
     "airflow.utils.task_group", "airflow.utils.trigger_rule",
-    *(f"{root}.operators.{name}" for root in ("airflow", "airflow.providers.standard") for name in ("bash", "empty", "python")),
+    *(f"{root}.{name}" for root in ("airflow", "airflow.providers.standard") for name in _STANDARD),
 )  # fmt: skip

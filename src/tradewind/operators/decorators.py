@@ -41,7 +41,8 @@ class _BashDecoratedOperator(DecoratedOperator, BashOperator):
     overwrite_rtif_after_execution = True
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"bash_command": "", "multiple_outputs": False})
+        kwargs.update(bash_command="", multiple_outputs=False)
+        super().__init__(**kwargs)
 
     def render_template_fields(self, context: Context, jinja_env: Any = None) -> None:
         self._do_render_template_fields(self, ("env", "cwd"), context, jinja_env, set())
@@ -55,7 +56,7 @@ class _BashDecoratedOperator(DecoratedOperator, BashOperator):
         kwargs = determine_kwargs(self.python_callable, self.op_args, context)
         command = awaited(self.python_callable(*self.op_args, **kwargs))
         if not isinstance(command, str) or not command.strip():
-            raise TypeError(f"The function of @task.bash must return the command to run, not {command!r:.60}")
+            raise TypeError(f"The function of @task.bash must return the command to run, not {command!r}")
         self.bash_command = self.render_template(command, context)
         return super().execute(context)
 

@@ -54,7 +54,7 @@ class PythonOperator(BaseOperator):
         super().__init__(**kwargs)
         if not callable(python_callable):
             raise TypeError(
-                f"The python_callable of task {self.task_id!r} is {python_callable!r:.60}: "
+                f"The python_callable of task {self.task_id!r} is a {type(python_callable).__name__}: "
                 "pass the function itself, without calling it"
             )
         self.python_callable = python_callable

@@ -22,6 +22,7 @@ from tradewind.sdk.exceptions import AirflowFailException, AirflowTaskTimeout, T
 from tradewind.sdk.instance import TaskInstance
 from tradewind.sdk.mapping import MappedOperator
 from tradewind.sdk.operator import FAILED_TRIGGER, TRIGGER_TIMEOUT, BaseOperator
+from tradewind.sdk.signatures import parameters_of
 from tradewind.sdk.timezone import convert_to_utc
 
 _PREPARATION_SECONDS = 0.02
@@ -126,7 +127,9 @@ class _Attempt:
             interruptions.stop_timer()
         if task._post_execute_hook is not None:
             task._post_execute_hook(context, result)
-        task.post_execute(context, result)
+        if type(task).post_execute is not BaseOperator.post_execute:
+            takes_result = "result" in parameters_of(task.post_execute).named
+            task.post_execute(context=context, **{"result": result} if takes_result else {})
         return outcomes.succeeded(self.ti, result)
 
     def _render(self) -> BaseOperator:
@@ -135,11 +138,11 @@ class _Attempt:
             task = context["task"] = self.ti.task = task.instance_for(context)
         if task._params is not None or task.dag.params.params:
             context["params"]
+        if context["dag_run"].info.conf:
+            task.params = context["params"]
         if type(task).prepare_template is not BaseOperator.prepare_template:
             task.resolve_template_files()
         task.render_template_fields(context)
-        if "params" in task.template_fields:
-            context["params"] = {**context["params"], **task.params, **context["dag_run"].conf}
         self.rendered = True
         link.tell(Started(_fields(task)))
         return task

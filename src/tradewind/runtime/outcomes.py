@@ -23,7 +23,7 @@ from tradewind.sdk.exceptions import (
     XComForMappingNotPushed,
 )
 from tradewind.sdk.instance import TaskInstance
-from tradewind.sdk.retries import RetryAction, RetryDecision
+from tradewind.sdk.retries import RetryAction, RetryDecision, consult
 from tradewind.sdk.timezone import plain_utc
 
 
@@ -97,7 +97,13 @@ def interrupted(ti: TaskInstance, error: BaseException) -> Outcome:
     traceback.print_exception(error)
     if isinstance(error, AirflowFailException | AirflowSensorTimeout):
         return Failed(error=_summary(error), retry=False)
-    decision = _ask_policy(ti, error)
+    if ti.task.retry_policy is None:
+        return Failed(error=_summary(error))
+    decision = consult(ti.task.retry_policy, error, ti.info.try_number, ti.info.max_tries, ti.context)
+    print(f"The retry policy says {decision.action.value}. {decision.reason or ''}".rstrip())
+    if decision.action is RetryAction.RESCHEDULE and _may_reschedule(ti, decision):
+        wait = ti.task.retry_delay if decision.retry_delay is None else decision.retry_delay
+        return Rescheduled(at=plain_utc(datetime.now(UTC) + wait))
     delay = decision.retry_delay if decision.action is RetryAction.RETRY else None
     return Failed(
         error=_summary(error),
@@ -106,15 +112,13 @@ def interrupted(ti: TaskInstance, error: BaseException) -> Outcome:
     )
 
 
-def _ask_policy(ti: TaskInstance, error: BaseException) -> RetryDecision:
-    if (policy := ti.task.retry_policy) is not None:
-        try:
-            decision = policy.evaluate(error, ti.info.try_number, ti.info.max_tries, ti.context)
-            print(f"The retry policy says {decision.action.value}. {decision.reason or ''}".rstrip())
-            return decision
-        except Exception:
-            traceback.print_exc()
-    return RetryDecision()
+def _may_reschedule(ti: TaskInstance, decision: RetryDecision) -> bool:
+    if decision.max_reschedules is not None and ti.reschedule_count >= decision.max_reschedules:
+        return False
+    first = ti.get_first_reschedule_date()
+    return (
+        first is None or decision.reschedule_timeout is None or datetime.now(UTC) < first + decision.reschedule_timeout
+    )
 
 
 def _summary(error: BaseException) -> str:

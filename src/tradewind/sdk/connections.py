@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
+import logging
 import os
-from collections.abc import Iterator
 from typing import Any, NoReturn, Self
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
@@ -74,13 +74,11 @@ class Connection:
 
     get_connection_from_secrets = get
 
-    def _secrets(self) -> Iterator[str]:
+    def _secrets(self) -> list[str]:
         secrets = [str(self.password)] if self.password else []
         with contextlib.suppress(ValueError):
             secrets += masking.secrets_in(json.loads(self.extra or "{}"), "extra")
-        for secret in secrets:
-            # Also as `get_uri` and `as_json` would show it.
-            yield from (secret, quote(secret, safe=""), json.dumps(secret)[1:-1])
+        return secrets
 
     def __repr__(self) -> str:
         return f"Connection(conn_id={self.conn_id!r}, conn_type={self.conn_type!r}, host={self.host!r})"
@@ -97,7 +95,10 @@ class Connection:
         try:
             extras: dict[str, Any] = json.loads(self.extra or "{}")
         except ValueError as error:
-            raise ValueError(f"The extra of Connection {self.conn_id!r} is not valid JSON: {error}") from None
+            logging.getLogger(__name__).error(
+                "Ignoring the extra of Connection %r, which is not JSON: %s", self.conn_id, error
+            )
+            return {}
         for key, value in extras.items() if nested else ():
             with contextlib.suppress(TypeError, ValueError):
                 extras[key] = json.loads(value)
@@ -143,6 +144,8 @@ class Connection:
         if not (nested and protocol.replace("+", "").replace("-", "").isalnum()):
             protocol, address = "", rest
         try:
+            if "://" in address.partition("?")[0]:
+                raise ValueError
             parts = urlsplit(f"//{address}" if separator else uri)
             self.port = parts.port
         except ValueError:  # Its message may quote the password.
@@ -164,7 +167,9 @@ class Connection:
     def get_uri(self) -> str:
         protocol, _, host = (self.host or "").rpartition("://")
         uri = f"{(self.conn_type or '').lower().replace('_', '-')}://"
-        if protocol and protocol != self.conn_type:
+        if protocol == self.conn_type:
+            host = f"{protocol}://{host}"
+        elif protocol:
             uri += f"{protocol}://"
         if self.login is not None or self.password is not None:
             password = "" if self.password is None else f":{quote(self.password, safe='')}"

@@ -24,6 +24,11 @@ Factory = Callable[["Context"], Any]
 class Context(dict[str, Any]):
     """A dict that works each of its standard entries out when it is first read, since a task reads few of them."""
 
+    # What the entries are worked out from, even if a task's `op_kwargs` has replaced an entry such as "task".
+    definition: DAG
+    run: DagRun
+    instance: TaskInstance
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.pending: dict[str, Factory] = {}
@@ -82,31 +87,32 @@ class Context(dict[str, Any]):
 
     def copy(self) -> Context:
         twin = Context(super().items())
-        twin.pending = self.pending.copy()
+        vars(twin).update(vars(self), pending=self.pending.copy())
         return twin
 
     __copy__ = copy
 
 
 def _of_run(name: str) -> Factory:
-    return lambda context: getattr(context["dag_run"], name)
+    return lambda context: getattr(context.run, name)
 
 
 def _of_last_success(name: str) -> Factory:
-    return lambda context: getattr(context["dag_run"].previous_success, name, None)
+    return lambda context: getattr(context.run.previous_success, name, None)
 
 
 def _formatted(name: str) -> Factory:
-    return lambda context: FILTERS[name](context["dag_run"].info.logical_date)
+    return lambda context: FILTERS[name](context.run.info.logical_date)
 
 
 def _key_string(context: Context) -> str:
-    ti, date = context["ti"], context["dag_run"].info.logical_date
+    ti, date = context.instance, context.run.info.logical_date
     return f"{ti.dag_id}__{ti.task_id}__{FILTERS['ds_nodash'](date) or ti.run_id}"
 
 
 def _params(context: Context) -> dict[str, Any]:
-    return merged_params(context["dag"].params, getattr(context.get("task"), "_params", None), context["dag_run"].conf)
+    own = context.instance.task._params if hasattr(context, "instance") else None
+    return merged_params(context.definition.params, own, context.run.conf)
 
 
 # The entries that cost a request.
@@ -116,6 +122,8 @@ ASKED: dict[str, Factory] = {
 }
 _OF_RUN: dict[str, Factory] = ASKED | {
     "params": _params,
+    "partition_key": _of_run("partition_key"),
+    "partition_date": _of_run("partition_date"),
     "macros": lambda _: macros,
     "var": lambda _: {
         "value": VariableAccessor(deserialize_json=False),
@@ -127,26 +135,28 @@ _OF_DATE: dict[str, Factory] = {name: _formatted(name) for name in FILTERS} | {
     name: _of_run(name) for name in ("logical_date", "data_interval_start", "data_interval_end")
 }
 _OF_TASK: dict[str, Factory] = {
-    "inlets": lambda context: context["task"].inlets,
-    "outlets": lambda context: context["task"].outlets,
-    "map_index_template": lambda context: context["task"].map_index_template,
+    "inlets": lambda context: context.instance.task.inlets,
+    "outlets": lambda context: context.instance.task.outlets,
+    "map_index_template": lambda context: context.instance.task.map_index_template,
     "task_instance_key_str": _key_string,
-    "task_reschedule_count": lambda context: context["ti"].reschedule_count,
-    "task_state_store": lambda context: context["ti"].state_store,
+    "task_reschedule_count": lambda context: context.instance.reschedule_count,
+    "task_state_store": lambda context: context.instance.state_store,
 }
 # A callable's parameter with one of these names need not be given: the context fills it.
 KNOWN_KEYS = frozenset(_OF_RUN | _OF_DATE | _OF_TASK) | {
     "dag", "dag_run", "run_id", "task", "ti", "task_instance", "expanded_ti_count", "exception", "reason", "test_mode",
-    "templates_dict", "try_number", "partition_key", "partition_date", "business_date", "calendar", "inlet_events",
+    "templates_dict", "try_number", "business_date", "calendar", "inlet_events",
     "outlet_events", "triggering_asset_events", "asset_state_store",
 }  # fmt: skip
 
 
 def new_context(dag: DAG, run: DagRun, ti: TaskInstance | None) -> Context:
     context = Context(dag=dag, dag_run=run, run_id=run.run_id)
+    context.definition, context.run = dag, run
     date: datetime | None = run.info.logical_date
     context.pending = _OF_RUN | _OF_DATE if date else _OF_RUN.copy()
     if ti is not None:
+        context.instance = ti
         context.update(task=ti.task, ti=ti, task_instance=ti)
         context.pending |= _OF_TASK
         if ti.expanded_ti_count is not None:

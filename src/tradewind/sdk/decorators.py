@@ -35,7 +35,8 @@ def dag(dag_id_or_func: Any = "", /, **kwargs: Any) -> Any:
     def decorate(function: Callable[..., Any], dag_id: str = "") -> Callable[..., DAG]:
         @functools.wraps(function)
         def build(*args: Any, **given: Any) -> DAG:
-            with DAG(**kwargs | {"dag_id": dag_id or kwargs.get("dag_id") or function.__name__}) as built:
+            options = dict(kwargs)
+            with DAG(options.pop("dag_id", dag_id) or function.__name__, **options) as built:
                 built.fileloc = inspect.unwrap(function).__code__.co_filename
                 if function.__doc__ and not built.doc_md:
                     built.doc_md = function.__doc__
@@ -43,7 +44,8 @@ def dag(dag_id_or_func: Any = "", /, **kwargs: Any) -> Any:
                     bound = inspect.signature(function).bind(*args, **given)
                     bound.apply_defaults()
                     given = {name: built.param(name, value) for name, value in bound.arguments.items()}
-                function(**given)
+                if isinstance(returned := function(**given), PlainXComArg):
+                    built.add_result(returned)
             return built
 
         return build
@@ -59,7 +61,7 @@ class _Decorated(Generic[P, R]):
     def __init__(self, function: Callable[P, R], kwargs: dict[str, Any]) -> None:
         if not callable(function):
             raise TypeError(f"The decorator takes keyword arguments only, and was given {function!r}")
-        functools.update_wrapper(self, function, updated=())
+        functools.update_wrapper(self, function, updated=())  # type: ignore[arg-type]
         self.function = function
         self.kwargs = kwargs
         self._parameters = parameters_of(function)
@@ -68,6 +70,8 @@ class _Decorated(Generic[P, R]):
     def override(self, **kwargs: Any) -> Self:
         """A variant with other options, such as another id."""
         variant = copy.copy(self)
+        if "on_failure_fail_dagrun" in kwargs:  # A teardown's mark, not an operator's argument.
+            vars(variant)["on_failure_fail_dagrun"] = kwargs.pop("on_failure_fail_dagrun")
         variant.kwargs = self.kwargs | kwargs
         return variant
 
@@ -108,7 +112,6 @@ class TaskDecorator(_Decorated[P, R]):
     def expand(self, **mapped_kwargs: Any) -> PlainXComArg:
         """One instance for each item of a list or dict or, given several, for each combination."""
         self._check_names(mapped_kwargs)
-        self._parameters.check_call(self.__name__, 0, self._fixed | mapped_kwargs, KNOWN_KEYS)
         return self._expand(Product(mapped_kwargs), strict=True)
 
     def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> PlainXComArg:
@@ -124,12 +127,12 @@ class TaskDecorator(_Decorated[P, R]):
         )
 
     def _options(self) -> dict[str, Any]:
-        options = self.kwargs | {"python_callable": self.function}
+        options: dict[str, Any] = self.kwargs | {"python_callable": self.function}
         task_id = options.get("task_id") or self.__name__
         dag, group = scopes.placement(options.get("dag"), options.get("task_group"))
         options["task_id"] = task_id if dag is None or group is None else dag._free_id(task_id, group)
         if self.function.__doc__ and not any(name.startswith("doc") for name in (*options, *defaults_for(options))):
-            options["doc_md"] = self.function.__doc__
+            options["doc_md"] = inspect.cleandoc(self.function.__doc__)
         if self.is_teardown and "trigger_rule" in options:
             raise ValueError(
                 f"Task {task_id!r} is a teardown, which has a trigger rule of its own: remove trigger_rule"
@@ -140,7 +143,9 @@ class TaskDecorator(_Decorated[P, R]):
         if self.is_setup:
             task.as_setup()
         if self.is_teardown:
-            task.as_teardown(on_failure_fail_dagrun=self.on_failure_fail_dagrun)
+            task.as_teardown()
+        if self.on_failure_fail_dagrun:
+            task.on_failure_fail_dagrun = True
         if self.returns_dag_result:
             task.returns_dag_result = True
         return PlainXComArg(task)
@@ -228,7 +233,7 @@ class TaskGroupDecorator(_Decorated[P, R]):
         return self._fill(MappedTaskGroup(expansion=expansion, **self._options()), (), arguments)
 
     def _options(self) -> dict[str, Any]:
-        described = {"tooltip": self.function.__doc__ or ""}
+        described = {"tooltip": inspect.cleandoc(self.function.__doc__ or "")}
         return described | {"add_suffix_on_collision": True} | self.kwargs | {"group_id": self._group_id}
 
     @property
@@ -246,7 +251,7 @@ class TaskGroupDecorator(_Decorated[P, R]):
 def task_group(python_callable: Callable[P, R], /) -> TaskGroupDecorator[P, R]: ...
 @overload
 def task_group(group_id: str = "", **kwargs: Any) -> Callable[[Callable[P, R]], TaskGroupDecorator[P, R]]: ...
-def task_group(group_id: Any = "", **kwargs: Any) -> Any:  # type: ignore[misc]
+def task_group(group_id: Any = "", **kwargs: Any) -> Any:
     """Make a function build a task group when it is called. It takes TaskGroup's arguments."""
     if callable(group_id):
         return TaskGroupDecorator(group_id, kwargs)

@@ -73,7 +73,9 @@ class Rows(Expansion):
         if isinstance(rows, XComArg):
             rows.length()
         elif not isinstance(rows, Sequence) or not all(isinstance(row, Mapping | XComArg) for row in rows):
-            raise TypeError(f"expand_kwargs() takes a list of dicts, or a task's output, not {rows!r:.60}")
+            raise TypeError(
+                f"expand_kwargs() takes a list of dicts, or a task's output, not this {type(rows).__name__}"
+            )
         self.value = rows
         self._sources = [rows]
 
@@ -86,7 +88,7 @@ class Rows(Expansion):
         else:
             return {name: _resolved(value, context, fetched) for name, value in row.items()}
         if not isinstance(row, Mapping):
-            raise ValueError(f"expand_kwargs() needs a list of dicts, but item {index} is {row!r:.60}")
+            raise ValueError(f"expand_kwargs() needs a list of dicts, but item {index} is a {type(row).__name__}")
         fetched.update(map(id, row.values()))
         return dict(row)
 

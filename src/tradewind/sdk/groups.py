@@ -53,7 +53,6 @@ class TaskGroup(Wirable):
         self.ui_fgcolor = ui_fgcolor
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self._before: list[Wirable] = []
-        self._after: list[Wirable] = []
         if parent_group is not None and group_id is not None:
             check_id("group id", group_id, MAX_GROUP_ID_LENGTH)
             if "." in group_id:
@@ -168,13 +167,16 @@ class TaskGroup(Wirable):
 
     @property
     def leaves(self) -> Sequence[BaseOperator]:
-        return list(self.get_leaves())
+        """A group without work passes arrows through: what follows it follows what came before it."""
+        if own := list(self.get_leaves()):
+            return own
+        if self._before or self.parent_group is None or self.parent_group.is_root:
+            return [leaf for before in self._before for leaf in before.leaves]
+        return self.parent_group.leaves
 
     def _note_upstream(self, other: Wirable) -> None:
-        self._before.append(other)
-
-    def _note_downstream(self, other: Wirable) -> None:
-        self._after.append(other)
+        if other is not self:
+            self._before.append(other)
 
 
 class MappedTaskGroup(TaskGroup):

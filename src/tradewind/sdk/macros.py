@@ -34,7 +34,7 @@ def ds_format_locale(ds: str, input_format: str, output_format: str, locale: Any
 
 
 def datetime_diff_for_humans(dt: datetime, since: datetime | None = None) -> str:
-    return pendulum.instance(dt).diff_for_humans(since and pendulum.instance(since))
+    return pendulum.instance(dt).diff_for_humans(pendulum.instance(since) if since else None)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,9 @@
 """Registers secrets with the supervisor, which hides them in all that this process writes or reports."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from tradewind.config import author_settings
 from tradewind.model.requests import MaskSecrets
@@ -24,7 +26,9 @@ def secrets_in(value: Any, name: object = None) -> Iterator[str]:
 
 
 def register(secrets: Iterable[str]) -> None:
-    if link.is_linked() and (found := tuple(dict.fromkeys(secrets))):
+    """Also as a URI, JSON or a `repr` would spell them."""
+    spellings = (form for one in secrets for form in (one, quote(one, safe=""), json.dumps(one)[1:-1], repr(one)[1:-1]))
+    if link.is_linked() and (found := tuple(dict.fromkeys(spellings))):
         link.ask(MaskSecrets(found))
 
 

@@ -191,9 +191,9 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
 
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
-        self.inlets = as_list(inlets)
-        self.outlets = as_list(outlets)
-        self.map_index_template = map_index_template
+        self.inlets: list[Any] = as_list(inlets)
+        self.outlets: list[Any] = as_list(outlets)
+        self.map_index_template: str | None = map_index_template
         self.render_template_as_native_obj = render_template_as_native_obj
         self.allow_nested_operators = allow_nested_operators
 
@@ -214,10 +214,10 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
             dag._place(self, task_group)
             if scopes.setups:
                 scopes.setups[-1].members[task_id] = self
-        if params or default_args or (task_group is not None and task_group.default_args):
+        if params or default_args or (task_group is not None and "params" in task_group.default_args):
             inherited = defaults_for({"dag": dag, "task_group": task_group, "default_args": default_args})
-            self.params.update(params or {})
-            self.params.update(inherited.get("params") or {})
+            self.params.update(ParamsDict(params))
+            self.params.update(ParamsDict(inherited.get("params")))
 
     def _constructed(self) -> None:
         """Called when the outermost constructor has returned."""
@@ -244,7 +244,7 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
     @property
     def params(self) -> ParamsDict:
         if self._params is None:
-            self._params = ParamsDict(self._dag and self._dag.params)
+            self._params = ParamsDict(None if self._dag is None else self._dag.params)
         return self._params
 
     @params.setter

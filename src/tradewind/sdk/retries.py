@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pkgutil
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
 
 
 class RetryAction(Enum):
-    """RETRY, like DEFAULT, stays within the task's `retries`."""
+    """RETRY, like DEFAULT, stays within the task's `retries`. RESCHEDULE runs the same try again, and uses none."""
 
     RETRY = "retry"
     FAIL = "fail"
     DEFAULT = "default"
+    RESCHEDULE = "reschedule"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,24 @@ class RetryDecision:
     action: RetryAction = RetryAction.DEFAULT
     retry_delay: timedelta | None = None
     reason: str | None = None
+    # For RESCHEDULE: how often, or for how long, before the failure counts after all.
+    max_reschedules: int | None = None
+    reschedule_timeout: timedelta | None = None
+
+    def __post_init__(self) -> None:
+        if self.action is RetryAction.RESCHEDULE and self.max_reschedules is None and self.reschedule_timeout is None:
+            raise ValueError("RESCHEDULE would go on for ever: give max_reschedules or reschedule_timeout")
+
+    @classmethod
+    def reschedule(
+        cls,
+        delay: timedelta | None = None,
+        *,
+        max_reschedules: int | None = None,
+        reschedule_timeout: timedelta | None = None,
+        reason: str | None = None,
+    ) -> RetryDecision:
+        return cls(RetryAction.RESCHEDULE, delay, reason, max_reschedules, reschedule_timeout)
 
     @classmethod
     def fail(cls, reason: str | None = None) -> RetryDecision:
@@ -57,6 +77,13 @@ class RetryRule:
     retry_delay: timedelta | None = None
     reason: str | None = None
     match_subclasses: bool = True
+    max_reschedules: int | None = None
+    reschedule_timeout: timedelta | None = None
+
+    def __post_init__(self) -> None:
+        self.decision = RetryDecision(
+            self.action, self.retry_delay, self.reason, self.max_reschedules, self.reschedule_timeout
+        )
 
     def matches(self, exception: BaseException) -> bool:
         named = [self.exception] if isinstance(self.exception, type | str) else self.exception
@@ -76,7 +103,7 @@ class ExceptionRetryPolicy(RetryPolicy):
     ) -> RetryDecision:
         for rule in self.rules:
             if rule.matches(exception):
-                return RetryDecision(rule.action, rule.retry_delay, rule.reason)
+                return rule.decision
         return RetryDecision(self.default)
 
 
@@ -89,5 +116,19 @@ class ChainRetryPolicy(RetryPolicy):
     def evaluate(
         self, exception: BaseException, try_number: int, max_tries: int, context: Context | None = None
     ) -> RetryDecision:
-        decisions = (policy.evaluate(exception, try_number, max_tries, context) for policy in self.policies)
+        decisions = (consult(policy, exception, try_number, max_tries, context) for policy in self.policies)
         return next((one for one in decisions if one.action is not RetryAction.DEFAULT), RetryDecision())
+
+
+def consult(
+    policy: RetryPolicy, exception: BaseException, try_number: int, max_tries: int, context: Context | None
+) -> RetryDecision:
+    """The policy's decision. A broken policy is logged, and leaves the task its usual retries."""
+    try:
+        decision = policy.evaluate(exception, try_number, max_tries, context)
+        if not isinstance(decision, RetryDecision):
+            raise TypeError(f"{type(policy).__name__}.evaluate must return a RetryDecision, not {decision!r}")
+    except Exception:
+        traceback.print_exc()
+        return RetryDecision()
+    return decision

@@ -11,6 +11,7 @@ from tradewind.model.errors import Invalid
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Bounds, Unscheduled
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.default_args import argument_names
 from tradewind.sdk.display import displayed
 from tradewind.sdk.exceptions import FailFastDagInvalidTriggerRule
 from tradewind.sdk.groups import MappedTaskGroup, TaskGroup
@@ -25,6 +26,7 @@ MAX_TAG_LENGTH = 100
 _TASK_EVENTS: tuple[TaskEvent, ...] = ("success", "failure", "retry", "skipped")
 _RUN_EVENTS: tuple[RunEvent, ...] = ("success", "failure")
 _WEIGHT_RULES = frozenset(WeightRule)
+_UNTEMPLATED = frozenset(argument_names(BaseOperator) - {"email"})
 
 
 def serialize_dag(dag: DAG) -> DagDef:
@@ -124,6 +126,17 @@ def _check_task(dag: DAG, task: BaseOperator) -> None:
             raise Invalid(
                 f"Task {later.task_id!r} follows the setup {task.task_id!r}, so its trigger rule must be all_success"
             )
+    if task.get_needs_expansion() and rule == TriggerRule.ALWAYS:
+        mapped = task if isinstance(task, MappedOperator) else task.get_closest_mapped_task_group()
+        if mapped is not None and any(mapped.expansion.sources()):
+            raise Invalid(
+                f"Task {task.task_id!r} is mapped over another's output, so it has to wait for that: "
+                "give it a trigger rule other than always"
+            )
+    if fixed := sorted(_UNTEMPLATED.intersection(task.template_fields)):
+        raise Invalid(
+            f"Cannot template BaseOperator field {fixed[0]!r}: remove it from {task.task_type}.template_fields"
+        )
     if task.on_failure_fail_dagrun and not task.is_teardown:
         raise Invalid(f"Task {task.task_id!r} has on_failure_fail_dagrun, which is for teardowns: see as_teardown")
     if not isinstance(task.retry_exponential_backoff, int | float) or task.retry_exponential_backoff < 0:

@@ -5,6 +5,7 @@ from typing import Any, overload
 
 import pendulum
 from pendulum import DateTime
+from pendulum.tz.local_timezone import get_local_timezone
 from pendulum.tz.timezone import FixedTimezone, Timezone
 
 from tradewind.config import author_settings
@@ -20,7 +21,7 @@ def default_timezone() -> Timezone | FixedTimezone:
     name = author_settings().core.default_timezone
     if name.upper() == "UTC":
         return utc
-    return pendulum.local_timezone() if name == "system" else pendulum.timezone(name)
+    return get_local_timezone() if name == "system" else pendulum.timezone(name)
 
 
 def utcnow() -> dt.datetime:
@@ -87,7 +88,7 @@ def parse(string: str, timezone: Any = None, *, strict: bool = False) -> DateTim
 
 
 def from_timestamp(timestamp: float, tz: str | Timezone | FixedTimezone = utc) -> DateTime:
-    return pendulum.from_timestamp(timestamp, pendulum.local_timezone() if tz == "local" else tz)
+    return pendulum.from_timestamp(timestamp).in_timezone(tz)
 
 
 def name_of(zone: dt.tzinfo, at: dt.datetime) -> str:

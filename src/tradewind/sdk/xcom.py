@@ -13,7 +13,7 @@ PAGE_SIZE = 1000
 
 def encode(key: str, value: Any) -> str:
     if not isinstance(key, str) or not 0 < len(key) <= MAX_ID_LENGTH:
-        raise ValueError(f"An XCom's key must be a string of 1 to {MAX_ID_LENGTH} characters, not {key!r:.60}")
+        raise ValueError(f"An XCom's key must be a string of 1 to {MAX_ID_LENGTH} characters, not {key!r}")
     text = serde.encode(value)
     if (size := len(text) if text.isascii() else len(text.encode())) > MAX_XCOM_BYTES:
         raise ValueError(

@@ -82,7 +82,10 @@ class PlainXComArg(XComArg):
     def __str__(self) -> str:
         """A template, so that an output can be put in an f-string for a templated field."""
         task = self.operator
-        return f"{{{{ task_instance.xcom_pull(task_ids={task.task_id!r}, dag_id={task.dag_id!r}, key={self.key!r}) }}}}"
+        in_same_group = bool(scopes.groups) and task.get_closest_mapped_task_group() in scopes.groups
+        index = ", map_indexes=task_instance.map_index" if in_same_group else ""
+        pull = f"task_ids={task.task_id!r}{index}, dag_id={task.dag_id!r}, key={self.key!r}"
+        return f"{{{{ task_instance.xcom_pull({pull}) }}}}"
 
     def iter_references(self) -> Iterable[tuple[BaseOperator, str]]:
         return ((self.operator, self.key),)
@@ -163,7 +166,9 @@ class _Derived(XComArg):
         wholes = [part.resolve(context) for part in self.parts]
         for part, whole in zip(self.parts, wholes, strict=True):
             if not isinstance(whole, Sequence | dict):
-                raise ValueError(f"map, zip and concat need a list or a dict, but {part!r} gave {whole!r:.60}")
+                raise ValueError(
+                    f"map, zip and concat need a list or a dict, but {part!r} gave a {type(whole).__name__}"
+                )
         return wholes
 
     def __repr__(self) -> str:
