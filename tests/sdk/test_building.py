@@ -87,6 +87,15 @@ def test_a_setup_block_also_holds_tasks_that_have_edges_out_of_it():
     assert {"s>a", "a>t"} <= edges(build)
 
 
+def test_a_setup_block_leaves_other_setups_as_they_are_wired():
+    def build():
+        with empty("t").as_teardown(setups=empty("s")):
+            empty("a")
+            empty("s2").as_setup() >> empty("b") >> empty("t2").as_teardown()
+
+    assert edges(build) == {"s>t", "s>a", "a>t", "s2>b", "b>t2"}
+
+
 def test_ids_are_numbered_on_from_the_highest():
     with DAG("d") as built:
         step.override(task_id="step__5")(), step(), step(), step.override(task_id="step__5")()

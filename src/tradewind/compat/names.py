@@ -63,7 +63,7 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.context": "Context get_current_context get_parsing_context",
         "sdk.dag": "DAG",
         "sdk.decorators": "dag task_group",
-        "sdk.groups": "TaskGroup",
+        "sdk.groups": "LoopDecision TaskGroup",
         "sdk.hooks": "BaseHook",
         "sdk.instance": "TaskInstance",
         "sdk.macros": "macros=.",

@@ -202,6 +202,13 @@ def refuse_nesting(what: str, group: TaskGroup | None) -> None:
         )
 
 
+class LoopDecision:
+    """Can be imported, so that a file with a loop is told what is wrong with it."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        refuse_loop()
+
+
 def refuse_loop() -> NoReturn:
     raise NotImplementedError(
         "Tradewind does not support task-group loops: loop inside one task, or expand the group over a list"

@@ -24,6 +24,7 @@ class SetupTeardownScope:
         else:
             raise ValueError("Only setups, or only teardowns, can open a `with` block: see as_setup and as_teardown")
         self.members: dict[str, BaseOperator] = {}
+        self._inner_ends: set[str] = set()
 
     def add_task(self, task: Wirable) -> None:
         """Take in a task that was made outside the block."""
@@ -37,13 +38,21 @@ class SetupTeardownScope:
         scopes.setups.pop()
         ends = {task.task_id: task for task in (*self.setups, *self.teardowns)}
         inside = self.members.keys() - ends.keys()
-        for task_id, task in self.members.items():
-            if task_id in inside and inside.isdisjoint(task.upstream_task_ids):
-                task.set_upstream(self.setups)
-            if task_id in inside and inside.isdisjoint(task.downstream_task_ids):
-                task.set_downstream(self.teardowns)
+        # Setups and teardowns that were only made in the block stay as they are wired; an inner block's are held.
+        held = [
+            task
+            for task_id, task in self.members.items()
+            if task_id in inside and (task_id in self._inner_ends or not (task.is_setup or task.is_teardown))
+        ]
+        firsts = [task for task in held if inside.isdisjoint(task.upstream_task_ids)]
+        lasts = [task for task in held if inside.isdisjoint(task.downstream_task_ids)]
+        for task in firsts or held[:1]:
+            task.set_upstream(self.setups)
+        for task in lasts or held[-1:]:
+            task.set_downstream(self.teardowns)
         if scopes.setups:
             scopes.setups[-1].members |= self.members | ends
+            scopes.setups[-1]._inner_ends.update(ends)
 
 
 def _reached(tasks: Iterable[BaseOperator], upstream: bool) -> list[BaseOperator]:
