@@ -1,5 +1,6 @@
 """Logging in, and telling whose token a request carries."""
 
+import base64
 import hashlib
 import secrets
 import time
@@ -32,7 +33,7 @@ class Session(NamedTuple):
 class Sessions:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store, self._lifetime = store, settings.api_auth.jwt_expiration_time
-        self._key = jwt_secret(settings)
+        self._key = signing_key(jwt_secret(settings))
         self._trusted: dict[str, tuple[Session, float]] = {}
         self._ended: dict[str, float] = {}
 
@@ -78,6 +79,10 @@ class Sessions:
             self._trusted.clear()
         self._trusted[authorization] = session, min(session.expires, time.time() + RECHECK_SECONDS)
         return session
+
+
+def signing_key(secret: str) -> jwt.PyJWK:
+    return jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(secret.encode()).decode()}, _ALGORITHM)
 
 
 def _fingerprint(password_hash: str) -> str:

@@ -79,7 +79,7 @@ def from_uri(conn_id: str, uri: str) -> ConnectionData:
         host=protocol + host,
         port=port,
         schema=unquote(parts.path[1:]),
-        login=parts.username and unquote(parts.username),
+        login=unquote(parts.username) if parts.username else None,
         password=unquote(parts.password) if parts.password else None,
         extra=query.get(EXTRA_KEY) or (json.dumps({k: _typed(v) for k, v in query.items()}) if query else None),
     )

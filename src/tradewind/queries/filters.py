@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement
 from tradewind.model.errors import Invalid
 
 Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
-Int64 = Annotated[int, Meta(ge=-(2**63), lt=2**63)]
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Pattern = Annotated[str, Meta(max_length=2000)]
 Expression = ColumnElement[Any]
 

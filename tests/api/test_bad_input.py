@@ -1,0 +1,80 @@
+"""Whatever is sent, the reply is an answer or a refusal. The client raises any fault of the server."""
+
+import inspect
+import json
+import re
+from urllib.parse import quote
+
+import pytest
+
+from tradewind.api.app import all_routes
+from tradewind.api.inputs import MAX_BODY_BYTES
+
+GOOD = {"dag_id": "shop", "dag_run_id": "r", "task_id": "a", "map_index": "-1", "group_id": "g"}
+TEXTS = ["a\0b", "9" * 30, "2147483648", "é%_\\", "0001-01-01T00:00:00+10:00", "nan"]
+ROUTES = [route for route in all_routes() if "logout" not in route.path]
+
+
+def path_of(route, **values):
+    return re.sub(r"\{(\w+).*?\}", lambda m: quote((GOOD | values).get(m[1], "1"), safe=""), route.path)
+
+
+def test_paths(api):
+    api.trigger()
+    for route in ROUTES:
+        for name in re.findall(r"\{(\w+)", route.path):
+            for text in TEXTS[:3]:
+                status = api.request(route.method, path_of(route, **{name: text}), json={}).status_code
+                assert status in (404, 422) or (status == 200 and "lists" in route.options), (route.path, name, text)
+
+
+def test_every_filter_and_order_of_every_list(api):
+    api.trigger()
+    plausible = ["1", "success", "manual", "any", "2024-01-01T00:00:00Z"]
+    for route in ROUTES:
+        if route.method == "GET" and (listing := route.options.get("lists")) and "listMapped" not in route.path:
+            path = path_of(route)
+            for name in [*listing.filters, "limit", "offset"]:
+                replies = (api.get(path, params={name: text}) for text in plausible)
+                assert any(reply.is_success or "has no filter" in reply.text for reply in replies), (path, name)
+            # One filter of each kind shows how all of its kind are read.
+            for name in [*{each.kind: name for name, each in listing.filters.items()}.values(), "offset", "cursor"]:
+                assert {api.get(path, params={name: text}).status_code for text in TEXTS} <= {200, 400, 422}
+            for name in listing.orders:
+                assert api.get(path, params={"order_by": f"-{name}", "cursor": ""}).status_code == 200, (path, name)
+
+
+def test_bodies(api):
+    api.trigger()
+    for route in ROUTES:
+        if "body" in inspect.signature(route.handler).parameters:
+            path = path_of(route, **dict.fromkeys(["dag_id", "dag_run_id"] * route.path.endswith("/list"), "~"))
+            for body in [b"", b"[]", b'{"\xff": 1}', b'{"misspelt": 1}', b'{"value":' + b"[" * 5000]:
+                assert api.request(route.method, path, content=body).status_code == 422, (path, body[:20])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"note": "a\0"}, "NUL"),
+        ({"conf": {"x": [2**64]}}, "64 bits"),
+        ({"conf": {"x": json.loads("[" * 70 + "]" * 70)}}, "levels deep"),
+        ({"logical_date": "2024-01-01T00:00:00"}, "timezone"),
+        ({"run_after": "9999-12-31T23:00:00Z"}, "years"),
+        ({"data_interval_end": "2024-01-01T00:00:00Z"}, "both"),
+    ],
+)
+def test_a_refused_trigger_names_its_cause_and_makes_no_run(api, fields, cause):
+    reply = api.call("POST", "/dags/shop/dagRuns", {"logical_date": None} | fields, expect=422)
+    assert cause in reply["detail"][0]["msg"]
+    assert api.read("/dags/shop/dagRuns")["total_entries"] == 0
+
+
+def test_limits(api):
+    large = b" " * (MAX_BODY_BYTES + 1)
+    assert api.post("/api/v2/variables", content=large).status_code == 413
+    assert api.post("/api/v2/variables", content=iter([large])).status_code == 413
+    api.read("/dags", tags=["t"] * 1001, expect=400)
+    api.read("/dags", dag_id_pattern="|".join("a" * 101), expect=400)
+    assert api.read("/dags", dag_id_pattern="|".join("s" * 100), tags=["sales"] * 900)["total_entries"] == 1
+    assert "does not serve" in api.read("/nothing", expect=404)["detail"]
