@@ -10,7 +10,21 @@ from tradewind.model.connection_uri import from_uri, to_uri
 from tradewind.model.errors import Invalid
 from tradewind.model.secrets import ConnectionData
 
-VALUES = ["text", "007", "1.10", "null", '"quoted"', '{"a": 1}', '{"a":1}', '{"value": 1}', "", "é\n", "-1", "NaN"]
+VALUES = [
+    "text",
+    "007",
+    "1.10",
+    "null",
+    '"quoted"',
+    '{"a": 1}',
+    '{"a":1}',
+    '{"value": 1}',
+    "",
+    "é\n",
+    "-1",
+    "-jar h",
+    "NaN",
+]
 
 
 def test_variables(cli, monkeypatch):

@@ -6,7 +6,7 @@ import typer
 
 from tradewind.cli import files
 from tradewind.cli.output import Format, show
-from tradewind.cli.shared import installation, me
+from tradewind.cli.shared import TakesAnyValue, installation, me
 from tradewind.model.errors import Invalid
 
 app = typer.Typer(name="pools", help="Manage pools.", no_args_is_help=True)
@@ -45,7 +45,7 @@ def get(pool: str, output: Format = "table") -> None:
     show(rows, output)
 
 
-@app.command("set", context_settings={"ignore_unknown_options": True})  # SLOTS may be -1.
+@app.command("set", cls=TakesAnyValue)
 def set_pool(
     pool: str,
     slots: int,

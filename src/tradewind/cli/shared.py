@@ -5,10 +5,12 @@ import os
 import pwd
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
+from typer.core import TyperCommand
 
 from tradewind.config import load_settings
 from tradewind.model.errors import Invalid, NotFound
@@ -26,6 +28,24 @@ End = Annotated[str | None, typer.Option("--end-date", "-e", help="The latest lo
 RunName = Annotated[str, typer.Argument(metavar="LOGICAL_DATE_OR_RUN_ID")]
 ShowValues = Annotated[bool, typer.Option("--show-values", help="Show the values too, secrets included.")]
 HideSensitive = Annotated[bool, typer.Option("--hide-sensitive", help="With --show-values, mask the secrets.")]
+
+
+class TakesAnyValue(TyperCommand):
+    """A command whose arguments may begin with a dash, as -1 and -Xmx2g do. Only its own options are options."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        known = {name: each for each in self.get_params(ctx) for name in each.opts if name.startswith("-")}
+        options: list[str] = []
+        values: list[str] = []
+        rest = iter(args)
+        for argument in rest:
+            if argument == "--":
+                values += rest
+            elif argument in known and not getattr(known[argument], "is_flag", False):
+                options += [argument, *islice(rest, 1)]
+            else:
+                (options if argument.partition("=")[0] in known else values).append(argument)
+        return super().parse_args(ctx, [*options, "--", *values])
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import typer
 
 from tradewind.cli import files
 from tradewind.cli.output import Format, show
-from tradewind.cli.shared import HideSensitive, ShowValues, installation, me
+from tradewind.cli.shared import HideSensitive, ShowValues, TakesAnyValue, installation, me
 from tradewind.model.errors import Conflict, Invalid
 from tradewind.model.secrets import MASK
 
@@ -49,7 +49,7 @@ def get(
         raise Invalid(f"the Variable {key!r} is not JSON ({error}): leave out --json") from None
 
 
-@app.command("set", context_settings={"ignore_unknown_options": True})  # A value may be -1.
+@app.command("set", cls=TakesAnyValue)
 def set_variable(
     key: str,
     value: str,

@@ -81,7 +81,7 @@ def details(db: Connection, dag_id: str, sensitive_words: tuple[str, ...]) -> Da
     row, version = dags.get(db, dag_id), latest_version(db, dag_id)
     dag: DagDef = version.dag
     return DagDetails(
-        **msgspec.structs.asdict(row),
+        **msgspec.structs.asdict(row) | {"allowed_run_types": dag.allowed_run_types},
         catchup=dag.catchup,
         dag_run_timeout=None if dag.dagrun_timeout is None else timedelta(seconds=dag.dagrun_timeout),
         asset_expression=_expression(dag.asset_condition) if dag.asset_condition else None,

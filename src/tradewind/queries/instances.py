@@ -228,9 +228,11 @@ def page(db: Connection, search: Search) -> Page[Instance]:
         search = search.within(in_unfinished_run=True)
     by_map_index = list(search.order_by) in ([], ["map_index"])
     if by_map_index and search.cursor is None and "mapped" not in search.filters:
+        total = INSTANCES.count(db, search.filters)
+        if total <= search.offset:
+            return Page([], total)
         # Unmapped instances come first and in the order of their key, so a page of them needs no sorting.
         items = INSTANCES.items(db, search.within(mapped=False)._replace(order_by=["id"]))
-        total = INSTANCES.count(db, search.filters)
         if len(items) == search.limit or search.offset + len(items) >= total:
             return Page(items, total)
         return Page(INSTANCES.items(db, search), total)
