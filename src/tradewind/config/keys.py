@@ -1,6 +1,7 @@
 """An installation's keys: given in the settings, or generated once into a file that only its owner can read."""
 
 import base64
+import contextlib
 import os
 import secrets
 import tempfile
@@ -35,10 +36,8 @@ def generated_secret(settings: Settings, name: str, size: int = 32) -> str:
             draft.write(base64.urlsafe_b64encode(secrets.token_bytes(size)))
             draft.flush()
             os.fsync(draft.fileno())
-            try:
+            with contextlib.suppress(FileExistsError):
                 os.link(draft.name, path)  # Unlike a rename, this lets the first of two racing processes win.
-            except FileExistsError:
-                pass
         folder = os.open(path.parent, os.O_RDONLY)
         os.fsync(folder)  # What is encrypted with a key must not outlive it in a power cut.
         os.close(folder)

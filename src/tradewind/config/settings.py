@@ -73,6 +73,7 @@ class ApiAuth(Struct, frozen=True):
 
 
 class Scheduler(Struct, frozen=True):
+    batch_asset_events: bool = False
     catchup_by_default: bool = False
     create_cron_data_intervals: bool = False
     create_delta_data_intervals: bool = False

@@ -141,6 +141,8 @@ class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     schedule: Schedule = Unscheduled()
     asset_condition: AssetCondition | None = None
+    # Whether one run takes all the events that are queued, or each event gets a run of its own.
+    batch_asset_events: bool = False
     timezone: str = "UTC"
     start_date: datetime | None = None
     end_date: datetime | None = None

@@ -15,11 +15,15 @@ class _Job(Struct, frozen=True, kw_only=True, tag=True, omit_defaults=True):
 
 
 class ParseFile(_Job, frozen=True, kw_only=True):
-    """Execute a DAG file and report `Parsed`."""
+    """Execute a DAG file as it is now, and report `Parsed`."""
 
     file: str
-    digest: str
-    snapshot: str
+
+
+class Preload(_Job, frozen=True, kw_only=True):
+    """Import these modules, then fork jobs: the process becomes a template."""
+
+    imports: tuple[str, ...]
 
 
 class Code(Struct, frozen=True):
@@ -104,7 +108,16 @@ class HostTriggers(_Job, frozen=True, kw_only=True):
 
 
 Job = (
-    ParseFile | HostFile | RunTask | RunCallback | WeighTasks | ListSlots | InferInterval | LookUpSecret | HostTriggers
+    ParseFile
+    | Preload
+    | HostFile
+    | RunTask
+    | RunCallback
+    | WeighTasks
+    | ListSlots
+    | InferInterval
+    | LookUpSecret
+    | HostTriggers
 )
 
 

@@ -20,3 +20,7 @@ def run_log(dag_id: str, run_uid: str, name: str) -> str:
 
 def task_log(dag_id: str, run_uid: str, task_id: str, serial: int, try_number: int) -> str:
     return run_log(dag_id, run_uid, f"{_hint(task_id)}.{serial}.{try_number}")
+
+
+def watcher_log(asset_name: str) -> str:
+    return f"asset.watchers/{_hint(asset_name)}.log"

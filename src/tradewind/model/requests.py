@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from tradewind.model.assets import AssetDef, AssetEvent, AssetRef
-from tradewind.model.code import Manifest, Source
+from tradewind.model.code import Source
 from tradewind.model.dag import DagDef, TaskEvent
 from tradewind.model.runs import InstanceInfo, Outcome, RunInfo, Watch
 from tradewind.model.secrets import ConnectionData
@@ -18,8 +18,17 @@ from tradewind.model.states import RunState, TaskState
 
 TYPE_KEY = "__classname__"
 MAX_XCOM_BYTES = 64 * 2**20
+MAX_XCOM_KEY_LENGTH = 512
 
 R = TypeVar("R")
+
+
+def xcom_problem(key: str, value: str) -> str | None:
+    if not 0 < len(key) <= MAX_XCOM_KEY_LENGTH or "\0" in key:
+        return f"an XCom's key must be 1 to {MAX_XCOM_KEY_LENGTH} characters of text, not {key[:80]!r}"
+    if len(value) > MAX_XCOM_BYTES:
+        return f"XCom {key!r} is over {MAX_XCOM_BYTES >> 20} MiB: store the data elsewhere and pass its address"
+    return None
 
 
 class Request(Struct, Generic[R], frozen=True, tag=True, omit_defaults=True):
@@ -240,9 +249,6 @@ class Parsed(Request[None], frozen=True):
     source: Source
     dags: tuple[DagDef, ...] = ()
     error: str | None = None
-    # The authors' files that it opened and the folders that it listed, by their names in a snapshot.
-    read: Manifest = {}
-    listed: tuple[str, ...] = ()
     # It may have used a Variable, the network, a subprocess or a file elsewhere, so only time tells when it changes.
     volatile: bool = False
     seconds: float = 0

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.dag import MAX_ID_LENGTH, DeadlineDef
+from tradewind.model.dag import MAX_ID_LENGTH, DagDef, DeadlineDef
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.states import UNFINISHED_RUNS, RunState, RunType, TaskState
 from tradewind.operations import audit
@@ -45,6 +45,7 @@ def trigger(
     run_type: RunType = RunType.MANUAL,
 ) -> int:
     version, paused = runnable_version(db, dag_id)
+    check_allowed(version.dag, run_type)
     check_conf(version.dag, conf or {})
     now = datetime.now(UTC)
     run_after = (run_after or now).astimezone(UTC)
@@ -83,6 +84,11 @@ def runnable_version(db: Connection, dag_id: str) -> tuple[Version, bool]:
     if has_import_errors:
         raise Invalid(f"the file of DAG {dag_id!r} is broken: see `tradewind dags list-import-errors`")
     return dags.version(db, version_id), bool(is_paused)
+
+
+def check_allowed(dag: DagDef, run_type: RunType) -> None:
+    if dag.allowed_run_types is not None and run_type not in dag.allowed_run_types:
+        raise Invalid(f"DAG {dag.dag_id!r} takes no {run_type} runs: add that type to its allowed_run_types")
 
 
 def default_run_id(run_type: RunType, run_after: datetime, *, unique: bool = False) -> str:

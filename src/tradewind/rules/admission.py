@@ -67,6 +67,9 @@ class Admission(Generic[T]):
             for limit, slots in needs:
                 self.used[limit] += slots
 
+    def hand_over(self, holder: Hashable, successor: Hashable) -> None:
+        self._holding[successor] = self._holding.pop(holder)
+
     def reopen(self, limit: Hashable) -> None:
         """This limit may have more room than before."""
         if limit in self._parked:

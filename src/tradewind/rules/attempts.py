@@ -5,6 +5,7 @@ import zlib
 from datetime import datetime, timedelta
 
 from tradewind.model.dag import TaskDef, TaskEvent
+from tradewind.model.requests import xcom_problem
 from tradewind.model.runs import (
     Deferred,
     Failed,
@@ -80,6 +81,8 @@ def finish(run: Run, instance: Instance, outcome: Outcome, now: datetime) -> Cal
             return _end(run, instance, TaskState.SKIPPED, now, outcome.reason or "it skipped itself")
         case Failed() if outcome.retry and instance.try_number <= instance.max_tries:
             delay = retry_delay(run.graph.tasks[instance.task_id], instance, run.record.run_id)
+            if outcome.retry_delay is not None:
+                delay = timedelta(seconds=min(outcome.retry_delay, _LONGEST_DELAY))
             return _retry(run, instance, outcome.error, now, now + delay)
         case Failed():
             callback = _end(run, instance, TaskState.FAILED, now, outcome.error)
@@ -89,6 +92,14 @@ def finish(run: Run, instance: Instance, outcome: Outcome, now: datetime) -> Cal
         case _:
             _suspend(run, instance, outcome)
             return None
+
+
+def checked(outcome: Outcome) -> Outcome:
+    """A success whose XComs cannot be stored is a failure."""
+    for key, value in outcome.xcoms.items() if isinstance(outcome, Succeeded) else ():
+        if problem := xcom_problem(key, value):
+            return Failed(error=problem)
+    return outcome
 
 
 def _passed_over(run: Run, branch: Instance) -> list[str | Instance]:
@@ -162,9 +173,8 @@ def wake(run: Run, instance: Instance, now: datetime, event: str | None = None, 
     run.due.append(instance)
 
 
-def time_up(run: Run, instance: Instance, now: datetime) -> None:
+def time_up(run: Run, instance: Instance, wait: Deferred, now: datetime) -> None:
     """A deferred try has reached its `wake_at` with no event."""
-    assert instance.suspension and isinstance(wait := instance.suspension.wait, Deferred)
     deadline = execution_deadline(run, instance)
     if deadline and deadline <= now:
         limit = run.graph.tasks[instance.task_id].execution_timeout
@@ -231,6 +241,7 @@ def _archive(run: Run, instance: Instance, state: TaskState | None, reason: str 
 
 def _suspend(run: Run, instance: Instance, wait: Deferred | Rescheduled) -> None:
     instance.suspension = Suspension(wait)
+    run.due.append(instance)  # Its time may have come already.
     if isinstance(wait, Rescheduled):
         instance.reschedules += 1
         instance.wake_at = wait.at

@@ -32,7 +32,7 @@ def populate(run: Run, now: datetime) -> None:
             run.add(task.task_id, -1, reasons.awaiting_upstream(graph, task.task_id))
         elif not length and instances[-1].state is TaskState.REMOVED:
             attempts.reset(run, instances[-1], now)
-        if length and not producers(length) and None in run.outcomes(task.task_id):
+        if length and (0 in instances or not producers(length)) and None in run.outcomes(task.task_id):
             expand(run, task.task_id, now)
 
 
@@ -65,13 +65,21 @@ def expand(run: Run, task_id: str, now: datetime) -> None:
         state = TaskState.SKIPPED if only_skipped else TaskState.UPSTREAM_FAILED
         _give_up(run, task_id, state, now, f"{reasons.some_of(missing)} gave nothing to map over")
         return
-    count = _evaluate(length, {source: count or 0 for source, count in lengths.items()})
+    count, known = expansion(run, task_id)
     if count > MAX_INSTANCES_PER_TASK:
         reason = f"it would expand to {count} instances, and the limit is {MAX_INSTANCES_PER_TASK}: map over batches"
         _give_up(run, task_id, TaskState.FAILED, now, reason)
         return
     _resize(run, task_id, count, now)
-    run.expanded[task_id] = count
+    run.expanded[task_id] = count, known
+
+
+def expansion(run: Run, task_id: str) -> tuple[int, dict[str, int]]:
+    if task_id in run.expanded:
+        return run.expanded[task_id]
+    length = run.graph.length[task_id]
+    lengths = {source: output_length(run, source) or 0 for source in producers(length)}
+    return _evaluate(length, lengths), lengths
 
 
 def _evaluate(length: Length, lengths: dict[str, int]) -> int:

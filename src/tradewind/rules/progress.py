@@ -18,6 +18,7 @@ _WAITING = {None, TaskState.UP_FOR_RETRY, TaskState.RESTARTING, *SUSPENDED}
 def start(run: Run, now: datetime) -> None:
     record = run.record
     record.state, record.start_date, record.reason = RunState.RUNNING, now, None
+    run.changes.record = True
     _announce(run, "running", now)
 
 
@@ -38,7 +39,7 @@ def _consider(run: Run, instance: Instance, now: datetime, hold: Hold) -> None:
         if suspension.resume is None:
             if instance.wake_at is None or instance.wake_at > now:
                 return
-            attempts.time_up(run, instance, now)
+            attempts.time_up(run, instance, suspension.wait, now)
             if instance.suspension is None:
                 return
     elif not _dependencies_met(run, instance, now) or (instance.wake_at and instance.wake_at > now):
@@ -89,6 +90,7 @@ def verdict_on(run: Run, instance: Instance) -> Verdict:
 def time_out(run: Run, now: datetime) -> None:
     reason = f"the run outlasted its dagrun_timeout of {run.graph.dag.dagrun_timeout:g} s"
     run.record.ending, run.record.reason = RunState.FAILED, reason
+    run.changes.record = True
     attempts.stop_work(run, TaskState.SKIPPED, now, reason)
 
 

@@ -137,7 +137,13 @@ class Changes:
         self.questions: list[Instance] = []
         self.emissions: list[tuple[Instance, Emission]] = []
         self.callbacks: list[Callback] = []
-        self.ended = False
+        self.record = self.ended = False
+
+    def owes(self, instance: Instance) -> bool:
+        return any(callback.serial == instance.serial for callback in self.callbacks)
+
+    def __bool__(self) -> bool:
+        return bool(self.changed or self.callbacks or self.record or self.ended)
 
 
 Tally = Counter[TaskState | None]
@@ -162,8 +168,8 @@ class Run:
         # Tasks, or single instances, to look at; and instances that something outside the run holds back.
         self.due: deque[str | Instance] = deque(graph.tasks)
         self.held: dict[Hashable, set[Instance]] = {}
-        # The length to which each mapped task is known to be expanded.
-        self.expanded: dict[str, int] = {}
+        # For each mapped task that is known to be expanded right: to how many, and from outputs of which lengths.
+        self.expanded: dict[str, tuple[int, dict[str, int]]] = {}
         for instance in self.instances.values():
             self.by_task.setdefault(instance.task_id, {})[instance.map_index] = instance
             self._count(instance, 1)

@@ -1,6 +1,6 @@
 """Assets, their events, and each consumer's queue of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -34,6 +34,14 @@ _CONSUMERS = Prepared(
     )
 )
 _DELIVER = Prepared(lambda _: t.asset_delivery.insert().values(binds(t.asset_delivery, ["dag_id", "event_id"])))
+_delivery = t.asset_delivery.c
+_CONSUME = Prepared(
+    lambda _: (
+        t.asset_delivery.update()
+        .where(_delivery.dag_id == sa.bindparam("the_dag"), _delivery.event_id == sa.bindparam("the_event"))
+        .values(binds(t.asset_delivery, ["dag_run_id"]))
+    )
+)
 
 
 def leaves(condition: AssetCondition | None) -> Iterator[AssetDef | AssetRef]:
@@ -124,8 +132,14 @@ def read_events(db: Connection, query: sa.Select[Any]) -> list[AssetEvent]:
     ]
 
 
-def delivered(db: Connection, dag_id: str, run: int | None) -> list[AssetEvent]:
-    """The events that a run took or, given None, those still queued for the DAG."""
-    delivery = t.asset_delivery.c
-    query = select_events().join(t.asset_delivery).where(delivery.dag_id == dag_id, delivery.dag_run_id == run)
-    return read_events(db, query.order_by(_e.id))
+def taken_by(db: Connection, run: int) -> list[AssetEvent]:
+    return read_events(db, select_events().join(t.asset_delivery).where(_delivery.dag_run_id == run).order_by(_e.id))
+
+
+def queued(db: Connection, dag_id: str, limit: int | None = None) -> list[AssetEvent]:
+    query = select_events().join(t.asset_delivery).where(_delivery.dag_id == dag_id, _delivery.dag_run_id.is_(None))
+    return read_events(db, query.order_by(_e.id).limit(limit))
+
+
+def consume(db: Connection, dag_id: str, events: Sequence[AssetEvent], run: int) -> None:
+    _CONSUME.run(db, [{"the_dag": dag_id, "the_event": event.id, "dag_run_id": run} for event in events])

@@ -147,7 +147,7 @@ def save(db: Connection, runs: Iterable[Run], now: datetime) -> list[tuple[Run, 
     for run, changes in batch:
         for instance, emission in changes.emissions:
             assets.emit(db, emission, now, run.info(instance))
-        if changes.ended and run.graph.dag.deadlines:
+        if changes.ended and run.graph.dag.deadlines and run.record.state is RunState.SUCCESS:
             met = (t.callback.c.dag_run_id == run.record.id) & (t.callback.c.due_at > now)
             db.execute(t.callback.delete().where(met))
     return batch

@@ -11,7 +11,7 @@ _Convert = Callable[[Any], Any] | None
 
 
 def upsert(db: Connection | Dialect, table: Table, update: Iterable[str] = (), on: Iterable[str] = ()) -> sa.Insert:
-    """An INSERT that, if the key `on` (by default the primary one) exists, sets the `update` columns or does nothing."""
+    """An INSERT that, if the key `on` (or else the primary one) exists, sets the `update` columns or does nothing."""
     insert: Any
     if (db.dialect if isinstance(db, Connection) else db).name == "sqlite":
         from sqlalchemy.dialects import sqlite

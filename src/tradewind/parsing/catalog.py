@@ -1,0 +1,102 @@
+"""Which file owns which DAG id, and what each file's last parse depended on."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.config import Settings
+from tradewind.model.code import digest_of, name_in_snapshot, path_of
+from tradewind.model.requests import Parsed
+from tradewind.parsing import record
+from tradewind.parsing.folders import Folders
+from tradewind.store import tables as t
+
+
+class Catalog:
+    def __init__(self, db: Connection, settings: Settings, folders: Folders) -> None:
+        self._settings, self._folders = settings, folders
+        self.reload(db)
+        # Files that define an id which another file owns. They get it if that file lets go.
+        self._rivals: dict[str, set[str]] = defaultdict(set)
+        self._depends_on: dict[str, set[str]] = {}
+        self._dependants: dict[str, set[str]] = defaultdict(set)
+
+    def reload(self, db: Connection) -> None:
+        self.owner: dict[str, str] = {}
+        self._owned: dict[str, set[str]] = defaultdict(set)
+        for dag_id, file in db.execute(sa.select(t.dag.c.dag_id, t.dag.c.file).where(~t.dag.c.is_stale)):
+            self.owner[dag_id] = file
+            self._owned[file].add(dag_id)
+        self.broken: set[str] = set(db.scalars(sa.select(t.import_error.c.file)))
+
+    def known_files(self) -> set[str]:
+        return {*self.owner.values(), *self.broken}
+
+    def has(self, file: str) -> bool:
+        return bool(self._owned.get(file)) or file in self.broken
+
+    def affected_by(self, changed: Iterable[str], appeared_or_went: Iterable[str]) -> set[str]:
+        affected = {file for name in changed for file in self._dependants.get(name, ())}
+        for name in appeared_or_went:
+            while name := name.rpartition("/")[0]:  # Whoever listed a folder above it.
+                affected |= self._dependants.get(name, set())
+        return affected
+
+    def accept(self, db: Connection, parsed: Parsed, now: datetime) -> set[str]:
+        """Store a file's result, and name other files that should be parsed again because of it."""
+        file, roots = parsed.source.file, self._folders.roots
+        reads = {name for path in parsed.source.reads if (name := name_in_snapshot(path, roots))}
+        self._note_dependencies(file, reads | parsed.source.modules.keys())
+        if parsed.error:
+            self.set_error(db, file, parsed.error, now)
+            record.flag_dags(db, self._owned.get(file, ()), has_import_errors=True)
+            return set()
+        files = self._folders.files
+        inputs = digest_of(repr(sorted((name, files[name].digest) for name in reads if name in files)).encode())
+        origin = record.Origin(parsed.source, path_of(file, roots), inputs, parsed.seconds)
+        problems, kept = [], set()
+        for dag in parsed.dags:
+            if (owner := self.owner.setdefault(dag.dag_id, file)) != file:
+                self._rivals[dag.dag_id].add(file)
+                problems.append(f"DAG id {dag.dag_id!r} is already defined in {self._shown(owner)}: rename one of them")
+            else:
+                kept.add(dag.dag_id)
+                record.store_dag(db, dag, origin, now, paused=self._settings.core.dags_are_paused_at_creation)
+        self.set_error(db, file, "\n".join([f'File "{origin.path}"', *problems]) if problems else None, now)
+        return self._keep_only(db, file, kept)
+
+    def remove(self, db: Connection, file: str, now: datetime) -> set[str]:
+        """The file is gone or ignored. Its DAGs become stale and keep their history."""
+        self._note_dependencies(file, set())
+        self.set_error(db, file, None, now)
+        return self._keep_only(db, file, set())
+
+    def set_error(self, db: Connection, file: str, error: str | None, now: datetime) -> None:
+        if error or file in self.broken:
+            record.set_error(db, file, error, now)
+        (self.broken.add if error else self.broken.discard)(file)
+
+    def _keep_only(self, db: Connection, file: str, kept: set[str]) -> set[str]:
+        dropped = self._owned.pop(file, set()) - kept
+        if kept:
+            self._owned[file] = kept
+        record.flag_dags(db, dropped, is_stale=True, has_import_errors=False)
+        for dag_id in dropped:
+            del self.owner[dag_id]
+        return {rival for dag_id in dropped for rival in self._rivals.pop(dag_id, ())}
+
+    def _note_dependencies(self, file: str, names: set[str]) -> None:
+        for name in self._depends_on.pop(file, ()):
+            self._dependants[name].discard(file)
+            if not self._dependants[name]:
+                del self._dependants[name]
+        if names := names - {file}:
+            self._depends_on[file] = names
+            for name in names:
+                self._dependants[name].add(file)
+
+    def _shown(self, file: str) -> str:
+        return path_of(file, self._folders.roots) if file.partition("/")[0] in self._folders.roots else file

@@ -1,0 +1,213 @@
+"""Deciding which files to parse and when, and seeing each parse through."""
+
+import itertools
+import re
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from tradewind.config import Settings
+from tradewind.executors.desk import Desk, decode_asked
+from tradewind.model.code import Source, digest_of, path_of
+from tradewind.model.jobs import ParseFile
+from tradewind.model.orders import Event, Exited, Order, Start, Stop
+from tradewind.model.requests import Parsed
+from tradewind.model.wire import encode
+from tradewind.operations.requests import Asker
+from tradewind.parsing import record
+from tradewind.parsing.catalog import Catalog
+from tradewind.parsing.folders import Folders
+from tradewind.store import installation, notices
+from tradewind.store.database import Store, Unavailable
+
+# After this long a parse no longer counts against `parsing_processes`, so a file that hangs delays no other.
+_SLOW_SECONDS = 1
+_MOST_SLOW_PARSES = 16
+# While more files wait, results share a commit for this long.
+_BATCH_SECONDS = 0.05
+_FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
+
+
+class Processor:
+    """After `Unavailable` its memory may be ahead of the database: make a new one."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self.folders = Folders(settings)
+        with store.read() as db:
+            self._catalog = Catalog(db, settings, self.folders)
+        self._desk = Desk(store, settings)
+        self._ids = itertools.count(time.monotonic_ns())  # Apart from those of a processor before it.
+        self._queue: dict[str, None] = {}
+        self._running: dict[int, tuple[str, float]] = {}
+        self._results: list[Parsed] = []
+        self._commit_at = 0.0
+        self._imports: dict[str, Source] = {}
+        # When to parse again the files that depend on something which cannot be watched.
+        self._again_at: dict[str, float] = {}
+        self._snapshot: str | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._queue or self._running or self._results)
+
+    def scan(self, names: Iterable[str] | None = None) -> None:
+        """Snapshot what has changed, and queue the files that it affects."""
+        is_first, before = self._snapshot is None, set(self.folders.files)
+        changed, contents = self.folders.scan(names)
+        if is_first:
+            changed |= self._catalog.known_files()
+        elif not changed:
+            return
+        manifest, now = msgspec.json.encode(self.folders.manifest()), datetime.now(UTC)
+        self._snapshot = digest_of(manifest)
+        affected = self._catalog.affected_by(changed, before ^ self.folders.files.keys())
+        # A broken file may have lacked what has just appeared; plugins and policies bear on every file.
+        if self.folders.files.keys() - before:
+            affected |= self._catalog.broken
+        if any(name.startswith(("plugins/", "config/")) and name.endswith(".py") for name in changed):
+            affected |= self.folders.files.keys()
+        with self._store.write() as db:
+            record.store_code(db, contents | {self._snapshot: manifest}, now)
+            installation.put(db, "snapshot", self._snapshot, now)
+            notices.post(db, "code")
+            for name in sorted(changed):
+                if problem := self.folders.problem_with(name):
+                    self._catalog.accept(db, Parsed(Source(file=name, modules={}), error=problem), now)
+                elif not self.folders.is_dag_file(name) and self._catalog.has(name):
+                    affected |= self._catalog.remove(db, name, now)
+        # What was just edited goes ahead of a sweep that may be under way.
+        self._queue = dict.fromkeys(name for name in sorted(changed) if self.folders.is_dag_file(name)) | self._queue
+        self.enqueue(sorted(affected))
+
+    def enqueue(self, files: Iterable[str]) -> None:
+        self._queue |= dict.fromkeys(file for file in files if self.folders.is_dag_file(file))
+
+    def sweep(self) -> None:
+        """Parse everything again, for what no watcher and no audit hook can see."""
+        self.enqueue(self.folders.files.keys() - {file for file, _ in self._running.values()})
+
+    def step(self, events: list[Event]) -> list[Order]:
+        orders = [order for event in events for order in self._on_event(event)]
+        now = time.monotonic()
+        for file in [file for file, due in self._again_at.items() if due <= now]:
+            del self._again_at[file]
+            self.enqueue([file])
+        orders += self._start_parses(now)
+        return orders
+
+    def commit(self) -> None:
+        if self._results and (time.monotonic() >= self._commit_at or not (self._queue or self._running)):
+            results, self._results = self._results, []
+            try:
+                self._store_results(results)
+            except Unavailable:
+                raise
+            except Exception:
+                self._store_apart(results)
+
+    def _store_results(self, results: list[Parsed]) -> None:
+        with self._store.write() as db:
+            for parsed in results:
+                self._accept(db, parsed)
+
+    def _store_apart(self, results: list[Parsed]) -> None:
+        """Something in the batch was refused. It must be the error of its own file alone."""
+        for parsed in results:
+            with self._store.read() as db:
+                self._catalog.reload(db)
+            try:
+                self._store_results([parsed])
+            except Unavailable:
+                raise
+            except Exception as error:
+                self._store_results([replace(parsed, error=f"The file's DAGs cannot be stored: {error}"[:2000])])
+
+    def _accept(self, db: Connection, parsed: Parsed) -> None:
+        if self.folders.is_dag_file(parsed.source.file):
+            self.enqueue(self._catalog.accept(db, parsed, datetime.now(UTC)))
+
+    def next_wake(self) -> float:
+        """By `time.monotonic`."""
+        times = list(self._again_at.values())
+        if self._results:
+            times.append(self._commit_at)
+        if self._queue:
+            times += [due for _, began in self._running.values() if (due := began + _SLOW_SECONDS) > time.monotonic()]
+        return min(times, default=float("inf"))
+
+    def _start_parses(self, now: float) -> list[Order]:
+        busy = {file for file, _ in self._running.values()}
+        quick = sum(now - began < _SLOW_SECONDS for _, began in self._running.values())
+        limit = self._settings.dag_processor.parsing_processes
+        room = max(0, min(limit - quick, limit + _MOST_SLOW_PARSES - len(busy)))
+        # A file that is edited while its parse drags on need not wait for the old text to time out.
+        outdated = [job for job, (file, _) in self._running.items() if file in self._queue]
+        orders: list[Order] = [Stop(job, "the file has changed") for job in outdated]
+        for job in outdated:
+            del self._running[job]
+        for file in list(itertools.islice(self._queue, room)):
+            del self._queue[file]
+            job, known = next(self._ids), self._imports.get(file)
+            self._running[job] = file, now
+            start = Start(id=job, job=encode(ParseFile(file=file)), timeout=self._settings.core.dagbag_import_timeout)
+            orders.append(replace(start, imports=known.imports, exact_imports=True) if known else start)
+        return orders
+
+    def _on_event(self, event: Event) -> list[Order]:
+        if event.id < 0:
+            return self._desk.on_event(event)
+        if event.id not in self._running:
+            return []
+        file = self._running[event.id][0]
+        if isinstance(event, Exited):
+            del self._running[event.id]
+            if event.lost:
+                self.enqueue([file])
+            else:
+                self._take(Parsed(Source(file=file, modules={}), error=self._explain_exit(file, event)))
+            return []
+        try:
+            asked = decode_asked(event.message)
+        except msgspec.ValidationError as error:
+            del self._running[event.id]
+            self._take(Parsed(Source(file=file, modules={}), error=f"A DAG has an argument of the wrong type: {error}"))
+            return []
+        if not isinstance(asked.request, Parsed):
+            return self._desk.serve(event.id, Asker(file), asked)
+        del self._running[event.id]
+        self._take(asked.request)
+        return []
+
+    def _take(self, parsed: Parsed) -> None:
+        source, files = parsed.source, self.folders.files
+        modules = {name: digest for name, digest in source.modules.items() if name in files and files[name].digest}
+        if outdated := [name for name, digest in modules.items() if files[name].digest != digest]:
+            self.scan(outdated)  # The file changed under the parse, or before the watcher could say so.
+            self.enqueue([source.file])
+            return
+        if not self._results:
+            self._commit_at = time.monotonic() + _BATCH_SECONDS
+        self._results.append(replace(parsed, source=replace(source, modules=modules)))
+        self._imports.pop(source.file, None)
+        self._again_at.pop(source.file, None)
+        if source.imports and not source.exact_imports and not parsed.error:
+            self._imports[source.file] = source
+        if parsed.volatile or parsed.error:
+            self._again_at[source.file] = time.monotonic() + self._settings.dag_processor.min_file_process_interval
+
+    def _explain_exit(self, file: str, event: Exited) -> str:
+        path = path_of(file, self.folders.roots)
+        frames = [
+            frame for frame in _FRAME.findall(event.output) if not re.search("/tradewind/runtime/|<frozen", frame[0])
+        ]
+        lines = [f'  File "{name}", line {line}, in {function}' for name, line, function in reversed(frames)]
+        where = ["Traceback (most recent call last):", *lines] if lines else [f'File "{path}"', event.output[-2000:]]
+        remedy = "Move that call into a task."
+        if event.how.startswith("was stopped"):
+            remedy = "Move slow work into a task, or raise [core] dagbag_import_timeout."
+        return "\n".join([*filter(None, where), f"The process that imported the file {event.how}. {remedy}"])

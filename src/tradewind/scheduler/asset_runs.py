@@ -1,0 +1,36 @@
+"""Creating the runs that queued asset events call for."""
+
+from collections.abc import Iterator
+
+from tradewind.model.states import RunType
+from tradewind.operations import runs as run_operations
+from tradewind.rules.assets import next_batch
+from tradewind.rules.state import Run, RunRecord
+from tradewind.scheduler.context import Context
+from tradewind.scheduler.dag_state import DagState
+from tradewind.store import assets
+
+
+def due_runs(c: Context, dag: DagState) -> Iterator[Run]:
+    """An event leaves the queue in the transaction that creates its run. The caller starts or queues each run."""
+    definition = dag.version.dag
+    while dag.has_new_events and dag.has_room and definition.asset_condition:
+        queued = assets.queued(c.db, dag.dag_id, None if definition.batch_asset_events else 1)
+        events = next_batch(definition.asset_condition, queued)
+        if not events and not definition.batch_asset_events and queued:
+            events = next_batch(definition.asset_condition, assets.queued(c.db, dag.dag_id, None))
+        if not events:
+            dag.has_new_events = False
+            return
+        run_after = max(event.timestamp for event in events)
+        run_id = run_operations.default_run_id(RunType.ASSET_TRIGGERED, run_after, unique=True)
+        record = RunRecord(
+            dag_id=dag.dag_id,
+            run_id=run_id,
+            run_type=RunType.ASSET_TRIGGERED,
+            run_after=run_after,
+            triggered_by="asset",
+        )
+        if run := run_operations.begin(c.db, record, dag.version, c.now):
+            assets.consume(c.db, dag.dag_id, events, record.id)
+            yield run

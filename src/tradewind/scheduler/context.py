@@ -1,0 +1,102 @@
+"""What the parts of the scheduler share: the cache, the current step's transaction, and its orders."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
+
+from tradewind.config import Settings
+from tradewind.model.code import Manifest, Source, digest_of
+from tradewind.model.jobs import Code, Job
+from tradewind.model.orders import Order, Start
+from tradewind.model.requests import Result
+from tradewind.model.wire import encode
+from tradewind.rules.state import Run
+from tradewind.scheduler.dag_state import DagState
+from tradewind.scheduler.jobs import LiveJob, QueryJob
+from tradewind.scheduler.timers import Timers
+from tradewind.store import installation, lookups
+from tradewind.store.database import Store
+
+
+class Context:
+    def __init__(self, store: Store, settings: Settings, jobs: dict[int, LiveJob], ids: Iterator[int]) -> None:
+        self.store, self.settings, self.jobs, self.ids = store, settings, jobs, ids
+        self.now = datetime.min
+        self.timers = Timers()
+        self.runs: dict[int, Run] = {}
+        self.sources: dict[int, Source] = {}
+        self.dags: dict[str, DagState] = {}
+        self.snapshot: str | None = None
+        self.manifest: Manifest = {}
+        # Runs to advance, and DAGs that may be due a run.
+        self.dirty: dict[int, Run] = {}
+        self.untended: dict[str, None] = {}
+        # Given only once the step has committed. If it fails instead, `undo` puts the records of live jobs back.
+        self.orders: list[Order] = []
+        self.undo: list[Callable[[], object]] = []
+        # The run or the DAG that an unexpected error would be blamed on.
+        self.working_on: int | str | None = None
+        self.transaction = contextlib.ExitStack()
+        self._db: Connection | None = None
+
+    @property
+    def db(self) -> Connection:
+        """The step's transaction. A step that never asks for it costs the database nothing."""
+        if self._db is None:
+            self._db = self.transaction.enter_context(self.store.write())
+            self.transaction.callback(setattr, self, "_db", None)
+        return self._db
+
+    def dag(self, dag_id: str) -> DagState | None:
+        if dag_id not in self.dags and (state := DagState.load(self.db, dag_id)):
+            self.dags[dag_id] = state
+        return self.dags.get(dag_id)
+
+    def wake(self, run: Run) -> None:
+        self.dirty[run.record.id] = run
+
+    def release(self, run_id: int, key: Any) -> None:
+        if (run := self.runs.get(run_id)) and key in run.held:
+            run.release(key)
+            self.wake(run)
+
+    def load_snapshot(self) -> None:
+        snapshot = installation.get(self.db, "snapshot")
+        if snapshot != self.snapshot:
+            content = snapshot and lookups.code(self.db, snapshot)
+            self.snapshot, self.manifest = snapshot, msgspec.json.decode(content or b"{}", type=Manifest)
+            vars(self).pop("python_code", None)
+
+    @functools.cached_property
+    def python_code(self) -> str:
+        return digest_of(encode([digest for name, digest in self.manifest.items() if name.endswith(".py")]))
+
+    def is_current(self, source: Source) -> bool:
+        """Whether the latest snapshot holds the very files that this was parsed from."""
+        return self.snapshot is not None and source.modules.items() <= self.manifest.items()
+
+    def code_of(self, run: Run) -> Code:
+        assert run.record.snapshot
+        return Code(self.sources[run.record.id], run.record.snapshot)
+
+    def start(self, purpose: LiveJob, job: Job, **options: Any) -> int:
+        number = next(self.ids)
+        if code := getattr(job, "code", None):
+            options.update(imports=code.source.imports, exact_imports=code.source.exact_imports)
+        self.jobs[number] = purpose
+        self.undo.append(lambda: self.jobs.pop(number))
+        self.orders.append(Start(id=number, job=encode(job), **options))
+        return number
+
+    def query(self, job: Job, on_result: Callable[[Result], None]) -> None:
+        self.start(QueryJob(self, on_result), job, timeout=self.settings.core.extension_timeout)
+
+    def change(self, record: object, field: str, value: object) -> None:
+        """Change a live job's record, unless the step fails."""
+        self.undo.append(functools.partial(setattr, record, field, getattr(record, field)))
+        setattr(record, field, value)

@@ -1,0 +1,69 @@
+"""What the scheduler keeps of a DAG."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.rules.state import RunRecord
+from tradewind.schedules import Bounds, Slot
+from tradewind.store import dags
+from tradewind.store import tables as t
+from tradewind.store.statements import Prepared
+
+_d = t.dag.c
+_READ = Prepared(
+    lambda _: sa.select(
+        *_d["version_id", "is_paused", "is_stale", "has_import_errors", "last_parse_duration", "last_slot", "warning"]
+    ).where(_d.dag_id == sa.bindparam("dag_id"))
+)
+
+
+class DagState:
+    def __init__(self, db: Connection, dag_id: str, row: Any) -> None:
+        self.dag_id = dag_id
+        # Runs by backfill; the DAG's own are under None.
+        self.queued: dict[int | None, dict[int, RunRecord]] = {}
+        self.running: Counter[int | None] = Counter()
+        self.running_ids: set[int] = set()
+        self.unpinned: set[int] = set()
+        self._take(db, row)
+
+    @classmethod
+    def load(cls, db: Connection, dag_id: str) -> "DagState | None":
+        rows = _READ.rows(db, dag_id=dag_id)
+        return cls(db, dag_id, rows[0]) if rows else None
+
+    def refresh(self, db: Connection) -> bool:
+        """Read the DAG again, and say whether it still exists."""
+        for row in _READ.rows(db, dag_id=self.dag_id):
+            self._take(db, row)
+            return True
+        return False
+
+    def _take(self, db: Connection, row: Any) -> None:
+        version_id, self.is_paused, self.is_stale, self.is_broken, self.parse_seconds, self.last_slot, self.warning = (
+            row
+        )
+        self.version = dags.version(db, version_id)
+        dag = self.version.dag
+        self.bounds = Bounds(dag.start_date, dag.end_date, dag.catchup)
+        self.run_limit = min(dag.max_active_runs, dag.schedule.active_runs_limit or dag.max_active_runs)
+        # The coming slots and when they were worked out, or None if that is yet to be done.
+        self.slots: tuple[list[Slot], datetime] | None = None
+        self.stored_slots: object = None
+        self.has_new_events = dag.asset_condition is not None
+        self.backfills: dict[int, Any] = {}
+
+    @property
+    def has_room(self) -> bool:
+        return self.running[None] + len(self.queued.get(None, ())) < self.run_limit
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the DAG's latest version cannot be run."""
+        if self.is_stale:
+            return "no file defines the DAG any more"
+        return "the DAG's file has an import error" if self.is_broken else None

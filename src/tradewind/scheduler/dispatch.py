@@ -1,0 +1,275 @@
+"""Giving scheduled instances a process as the limits allow, and taking in what becomes of it."""
+
+import math
+import socket
+from collections.abc import Hashable
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from tradewind.model.jobs import HostFile, RunTask
+from tradewind.model.logs import task_log
+from tradewind.model.orders import Exited, Stop
+from tradewind.model.requests import Finish, Started, Verdict
+from tradewind.model.runs import AttemptId, Failed, Succeeded
+from tradewind.model.states import ACTIVE, TaskState
+from tradewind.rules import attempts, mapping
+from tradewind.rules.admission import Admission, Need, Needs
+from tradewind.rules.state import Instance, Run
+from tradewind.scheduler.context import Context
+from tradewind.scheduler.jobs import AttemptJob
+from tradewind.scheduler.prefetch import Prefetch
+from tradewind.store import tables as t
+
+# Backfills leave this share of the workers and of each pool's slots alone, so scheduled work never waits for them all.
+_KEPT_FROM_BACKFILLS = 0.25
+# Executing a DAG file once for a whole run pays off from this many instances, or this much parsing.
+_HOSTED_INSTANCES = 8
+_HOSTED_PARSE_SECONDS = 0.02
+_EXPLAIN_AGAIN = timedelta(seconds=2)
+_WORKERS = Need(("workers",))
+_PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
+
+
+class Dispatch:
+    def __init__(self, context: Context) -> None:
+        self._c = context
+        self._admission: Admission[Instance] = Admission(self._capacity)
+        self._run_of: dict[Instance, Run] = {}
+        self._unexplained: list[tuple[Instance, Needs]] = []
+        self._explained: dict[Needs, str] = {}
+        self._pools: dict[str, Any] = {}
+        self._hostname = socket.gethostname()
+        self.prefetch = Prefetch()
+        # By run and serial: the instance's live process.
+        self.live: dict[int, dict[int, tuple[int, AttemptJob]]] = {}
+        for number, job in context.jobs.items():
+            if isinstance(job, AttemptJob):
+                self.live.setdefault(job.id.run, {})[job.id.serial] = number, job
+                self._admission.hold(job.id, job.needs)
+
+    def load_pools(self) -> None:
+        self._pools = {row.name: row for row in self._c.db.execute(sa.select(t.pool))}
+        for run in self._c.runs.values():
+            for instance in run.open_instances():
+                if instance.state in _PARKED:
+                    self.track(run, instance)
+        self.reconsider()
+
+    def reconsider(self) -> None:
+        """Some limit may have changed."""
+        self._admission.reopen_all()
+
+    def _needs(self, run: Run, instance: Instance) -> Needs:
+        record, task = run.record, run.graph.tasks[instance.task_id]
+        needs = [Need(("run", record.id)), Need(("pool", instance.pool), instance.pool_slots)]
+        if task.max_active_tis_per_dag is not None:
+            needs.append(Need(("task", record.dag_id, task.task_id, task.max_active_tis_per_dag)))
+        if task.max_active_tis_per_dagrun is not None:
+            needs.append(Need(("task in run", record.id, task.task_id, task.max_active_tis_per_dagrun)))
+        if record.backfill_id is not None:
+            needs += [Need(("backfills", None)), Need(("backfills", instance.pool))]
+        return (*needs, _WORKERS)
+
+    def _capacity(self, limit: Any) -> float:
+        match limit:
+            case ("workers",):
+                return self._c.settings.core.parallelism
+            case ("run", run_id) if run := self._c.runs.get(run_id):
+                held_back = self._c.dags[run.record.dag_id].is_paused or run.record.snapshot is None
+                return 0 if held_back else run.graph.dag.max_active_tasks
+            case ("pool", name):
+                slots: int = self._pools[name].slots if name in self._pools else 0
+                return math.inf if slots < 0 else slots
+            case ("task" | "task in run", _, _, int(most)):
+                return most
+            case ("backfills", pool):
+                whole = self._capacity(("pool", pool) if pool else ("workers",))
+                return whole if whole == math.inf else whole - int(whole * _KEPT_FROM_BACKFILLS)
+        return math.inf
+
+    def _describe(self, need: Need) -> str:
+        limit: Any = need.limit
+        used, capacity = self._admission.used[limit], self._capacity(limit)
+        match limit:
+            case ("run", run_id) if not capacity:
+                is_paused = self._c.dags[self._c.runs[run_id].record.dag_id].is_paused
+                return "the DAG is paused" if is_paused else "its run waits for the DAG's latest code to be parsed"
+            case ("run", _):
+                return f"its run has reached max_active_tasks: {used} of {capacity}"
+            case ("pool", name) if name not in self._pools:
+                return f"pool {name} does not exist"
+            case ("pool", name) if need.slots > capacity:
+                return f"pool {name} has {capacity} slots in all, and the task needs {need.slots}"
+            case ("pool", name):
+                full = "is full" if used >= capacity else f"lacks the {need.slots} slots that the task needs"
+                return f"pool {name} {full}: {used} of {capacity}"
+            case ("task" | "task in run" as scope, *_):
+                return f"the task has reached max_active_tis_per_{'dag' if scope == 'task' else 'dagrun'}: {capacity}"
+            case ("backfills", pool):
+                return f"backfills have their whole share of {f'pool {pool}' if pool else 'the workers'}: {capacity}"
+        return f"all workers are busy: {used} of {capacity} ([core] parallelism)"
+
+    def track(self, run: Run, instance: Instance) -> None:
+        """Bring the queue and the processes in line with an instance's state."""
+        record, admission = run.record, self._admission
+        if instance.state is not TaskState.SCHEDULED:
+            admission.withdraw(instance)
+            self._run_of.pop(instance, None)
+        elif not admission.is_waiting(instance):
+            needs, date = self._needs(run, instance), record.logical_date or record.run_after
+            rank = (record.backfill_id is not None, -(instance.priority_weight or 0), date, record.id, instance.serial)
+            admission.enqueue(instance, rank, needs)
+            self._run_of[instance] = run
+            self._unexplained.append((instance, needs))
+        admission.hold(instance, self._held_while_parked(run, instance) if instance.state in _PARKED else ())
+        number, job = self.live.get(record.id, {}).get(instance.serial, (0, None))
+        if job and job.id.launch != instance.launch:
+            self._c.orders.append(Stop(number, instance.reason or "it was replaced"))
+
+    def _held_while_parked(self, run: Run, instance: Instance) -> Needs:
+        pool = self._pools.get(instance.pool)
+        kinds = ("task", "task in run", *["pool"] * bool(pool and pool.include_deferred))
+        return tuple(need for need in self._needs(run, instance) if need.limit[0] in kinds)  # type: ignore[index]
+
+    def forget(self, run: Run) -> None:
+        for instance in run.open_instances():
+            self._admission.withdraw(instance)
+            self._admission.hold(instance)
+            self._run_of.pop(instance, None)
+        self._admission.reopen(("run", run.record.id))
+        self.prefetch.forget(run)
+
+    def stop_run(self, run_id: int, reason: str) -> None:
+        """Stop those of a run's processes that have not delivered an outcome."""
+        self._c.orders += [Stop(number, reason) for number, job in self.live.get(run_id, {}).values() if job.needs]
+
+    def is_stopping(self, run: Run) -> bool:
+        live = self.live.get(run.record.id, {})
+        return any(job.id.launch != run.instances[serial].launch for serial, (_, job) in live.items())
+
+    def admit(self) -> list[Run]:
+        """Launch all that there is room for, and name the runs that this changed."""
+        changed: dict[Run, None] = {}
+        while instance := self._admission.admit():
+            run = self._run_of.pop(instance)
+            self._launch(run, instance)
+            changed[run] = None
+        reasons: dict[Needs, str] = {}
+        for instance, needs in self._unexplained:
+            if instance in self._run_of:
+                run = self._run_of[instance]
+                run.explain(instance, reasons.get(needs) or reasons.setdefault(needs, self._reason(needs)))
+                changed[run] = None
+        self._unexplained.clear()
+        for needs, reason in reasons.items():
+            if self._explained.setdefault(needs, reason) != reason:
+                self._explained[needs] = ""
+        if self._run_of and not self._c.timers.is_set((self._explain_again,)):
+            self._c.timers.set(self._c.now + _EXPLAIN_AGAIN, (self._explain_again,))
+        return list(changed)
+
+    def _reason(self, needs: Needs) -> str:
+        return self._describe(self._admission.shortage(needs) or _WORKERS)
+
+    def _explain_again(self) -> None:
+        """What stops a line can change many times a second, so its reasons are rewritten at leisure."""
+        explained, self._explained = self._explained, {}
+        for needs, instances in self._admission.lines():
+            if first := next(instances, None):
+                reason = self._explained[needs] = self._reason(needs)
+                if reason != explained.get(needs):
+                    self._unexplained += [(instance, needs) for instance in (first, *instances)]
+
+    def _launch(self, run: Run, instance: Instance) -> None:
+        c, record = self._c, run.record
+        c.working_on = record.id
+        attempts.launch(run, instance, c.now)
+        instance.hostname = self._hostname
+        attempt = AttemptId(record.id, instance.serial, instance.launch)
+        live = AttemptJob(attempt, f"{record.dag_id}.{instance.task_id}", self._needs(run, instance))
+        self._admission.hand_over(instance, attempt)
+        code, grace = c.code_of(run), c.settings.core.killed_task_cleanup_time
+        count, lengths = mapping.expansion(run, instance.task_id) if instance.map_index >= 0 else (None, {})
+        job = RunTask(
+            code=code,
+            run=record.info(),
+            instance=run.info(instance),
+            lengths=lengths,
+            instance_count=count,
+            reschedule_count=instance.reschedules,
+            resume=instance.suspension.resume if instance.suspension else None,
+            answers=self.prefetch.answers(run, instance),
+        )
+        deadline = attempts.execution_deadline(run, instance)
+        is_large = (
+            len(run.instances) >= _HOSTED_INSTANCES or c.dags[record.dag_id].parse_seconds > _HOSTED_PARSE_SECONDS
+        )
+        number = c.start(
+            live,
+            job,
+            log=task_log(record.dag_id, record.uid, instance.task_id, instance.serial, instance.try_number),
+            # The attempt times itself out. This is for one that is stuck where no signal handler runs.
+            timeout=deadline and max(0, (deadline - c.now).total_seconds()) + min(grace, 10),
+            grace=grace,
+            host=(host_key(run), HostFile(code=code)) if is_large and code.source.pure else None,
+        )
+        self.live.setdefault(record.id, {})[instance.serial] = number, live
+
+    def current(self, job: AttemptJob) -> tuple[Run, Instance] | None:
+        """The instance that this attempt still speaks for."""
+        run = self._c.runs.get(job.id.run)
+        instance = run and run.instances.get(job.id.serial)
+        if run and instance and instance.launch == job.id.launch and instance.state in ACTIVE:
+            self._c.wake(run)
+            return run, instance
+        return None
+
+    def on_started(self, job: AttemptJob, started: Started, pid: int) -> None:
+        if found := self.current(job):
+            run, instance = found
+            instance.pid, instance.rendered_fields = pid, msgspec.json.encode(started.rendered_fields).decode()
+            run.touch(instance)
+
+    def on_finish(self, job: AttemptJob, finish: Finish) -> Verdict:
+        if not (found := self.current(job)):
+            return Verdict(None)
+        run, instance = found
+        instance.rendered_map_index = finish.rendered_map_index or instance.rendered_map_index
+        if finish.rendered_fields is not None:
+            instance.rendered_fields = msgspec.json.encode(finish.rendered_fields).decode()
+        outcome = attempts.checked(finish.outcome)
+        callback = attempts.finish(run, instance, outcome, self._c.now)
+        if isinstance(outcome, Succeeded):
+            self.prefetch.remember(run, instance, outcome)
+        self._c.change(job, "needs", ())
+        self._admission.hold(job.id)
+        event: Any = callback and callback.event
+        return Verdict(instance.state, instance.end_date, event)
+
+    def on_exit(self, job: AttemptJob, exited: Exited) -> None:
+        c, (run_id, serial, _) = self._c, job.id
+        del self.live[run_id][serial]
+        if not self.live[run_id]:
+            del self.live[run_id]
+        self._admission.hold(job.id)
+        if found := self.current(job):
+            if exited.lost:
+                attempts.interrupt(*found, f"its process {exited.how}", c.now)
+            else:
+                attempts.finish(*found, Failed(error=f"its process {exited.how} before the task had ended"), c.now)
+        c.release(run_id, busy(serial))
+        c.release(run_id, STOPPING)
+
+
+STOPPING = "stopping"
+
+
+def busy(serial: int) -> Hashable:
+    return "busy", serial
+
+
+def host_key(run: Run) -> str:
+    return f"{run.record.id} {run.record.version_id} {run.record.snapshot}"

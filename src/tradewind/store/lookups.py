@@ -1,0 +1,120 @@
+"""Questions that one run asks about others."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.model.errors import NotFound
+from tradewind.model.requests import FindInstances, FindRuns
+from tradewind.model.runs import AttemptId, InstanceInfo, RunInfo, Watch
+from tradewind.model.states import RunType, TaskState
+from tradewind.rules.state import RunRecord
+from tradewind.store import dags, runs
+from tradewind.store import tables as t
+from tradewind.store.statements import Prepared
+
+_r, _i = t.dag_run.c, t.task_instance.c
+_INSTANCE_OF = Prepared(
+    lambda _: (
+        sa.select(_i.task_id, _i.map_index)
+        .where(
+            _i.dag_run_id == sa.bindparam("run"),
+            _i.serial == sa.bindparam("serial"),
+            _i.launch == sa.bindparam("launch"),
+        )
+        .with_for_update(read=True)
+    )
+)
+_CODE = Prepared(lambda _: sa.select(t.code.c.content).where(t.code.c.digest == sa.bindparam("digest")))
+
+
+def instance_of(db: Connection, attempt: AttemptId) -> tuple[str, int] | None:
+    """The task and map index of an attempt that has not been replaced. In a transaction, it stays so."""
+    rows = _INSTANCE_OF.rows(db, **attempt._asdict())
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+def code(db: Connection, digest: str) -> bytes | None:
+    rows = _CODE.rows(db, digest=digest)
+    return bytes(rows[0][0]) if rows else None
+
+
+def _runs_named(dag_id: str, run_ids: Collection[str] | None, dates: Collection[datetime] | None) -> list[Any]:
+    conditions = [_r.dag_id == dag_id]
+    if run_ids is not None:
+        conditions.append(_r.run_id.in_(run_ids))
+    if dates is not None:
+        conditions.append(_r.logical_date.in_(dates))
+    return conditions
+
+
+def find_runs(db: Connection, find: FindRuns) -> list[RunInfo]:
+    query = sa.select(*runs.RECORD_COLUMNS).where(*_runs_named(find.dag_id, find.run_ids, find.logical_dates))
+    if find.states is not None:
+        query = query.where(_r.state.in_(find.states))
+    if find.before:
+        query = query.where(_r.logical_date < find.before)
+    query = query.order_by(_r.logical_date.desc().nulls_last(), _r.run_after.desc()).limit(find.limit)
+    return [runs.as_record(row).info() for row in db.execute(query)]
+
+
+def _members(db: Connection, dag_id: str, group_id: str) -> list[str]:
+    try:
+        return dags.latest_version(db, dag_id).graph.members(group_id)
+    except NotFound:
+        return []
+
+
+def find_instances(db: Connection, find: FindInstances) -> list[InstanceInfo]:
+    query = sa.select(*_i[InstanceInfo.__struct_fields__]).join(t.dag_run)
+    query = query.where(*_runs_named(find.dag_id, find.run_ids, find.logical_dates))
+    if find.task_ids is not None:
+        query = query.where(_i.task_id.in_(find.task_ids))
+    if find.group_id is not None:
+        query = query.where(_i.task_id.in_(_members(db, find.dag_id, find.group_id)))
+    rows = db.execute(query.order_by(_r.run_after, _i.task_id, _i.map_index)).mappings()
+    return [InstanceInfo(**{**row, "state": row["state"] and TaskState(row["state"])}) for row in rows]
+
+
+def check_watch(db: Connection, watch: Watch) -> str | None:
+    named = _runs_named(watch.dag_id, watch.run_ids or None, watch.logical_dates or None)
+    expected = len(set(watch.run_ids or watch.logical_dates))
+    if watch.task_ids or watch.group_id:
+        task_ids = {*watch.task_ids, *(_members(db, watch.dag_id, watch.group_id) if watch.group_id else ())}
+        query = sa.select(_i.state, _r.id, _i.task_id).distinct().select_from(t.task_instance.join(t.dag_run))
+        rows = db.execute(query.where(*named, _i.task_id.in_(task_ids))).all()
+        rows = [row for row in rows if row[0] != TaskState.REMOVED or TaskState.REMOVED in watch.allowed]
+        expected *= len(task_ids)
+    else:
+        rows = list(db.execute(sa.select(_r.state, _r.id).where(*named)))
+    states = {str(row[0]).lower() for row in rows}
+    if failed := states.intersection(watch.failed):
+        return min(failed)
+    complete = rows and len({tuple(row[1:]) for row in rows}) >= expected
+    return "allowed" if complete and states.issubset(watch.allowed) else None
+
+
+def previous_run(db: Connection, record: RunRecord, scheduled_only: bool) -> RunRecord | None:
+    query = sa.select(*runs.RECORD_COLUMNS).where(_r.dag_id == record.dag_id, _r.logical_date < record.logical_date)
+    if scheduled_only:
+        query = query.where(_r.run_type.not_in([RunType.MANUAL, RunType.OPERATOR_TRIGGERED]))
+    row = db.execute(query.order_by(_r.logical_date.desc()).limit(1)).first()
+    return runs.as_record(row) if row else None
+
+
+def states_in(db: Connection, run: int, task_ids: Collection[str]) -> set[tuple[str, str | None]]:
+    query = sa.select(_i.task_id, _i.state).distinct().where(_i.dag_run_id == run, _i.task_id.in_(task_ids))
+    return {(task_id, state) for task_id, state in db.execute(query)}
+
+
+def ran_before(db: Connection, record: RunRecord, task_id: str) -> bool:
+    earlier = (_r.dag_id == record.dag_id, _r.logical_date < record.logical_date, _i.task_id == task_id)
+    return db.scalar(sa.select(_i.serial).join(t.dag_run).where(*earlier).limit(1)) is not None
+
+
+def opens_backfill(db: Connection, record: RunRecord) -> bool:
+    earlier = (_r.backfill_id == record.backfill_id, _r.logical_date < record.logical_date)
+    return record.backfill_id is not None and db.scalar(sa.select(_r.id).where(*earlier).limit(1)) is None
