@@ -16,6 +16,7 @@ from tradewind.store import tables as t
 
 SHOP = DagDef(
     dag_id="shop",
+    dagrun_timeout=90_010.5,
     tags=("sales", "daily"),
     owners=("Åsa",),
     params={"n": ParamDef(value=1, schema={"type": "integer"})},

@@ -42,7 +42,7 @@ def test_details_and_tasks(api):
     details = api.read("/dags/shop/details")
     assert details["default_args"] == {"retries": 1, "api_key": "***"}
     assert (details["bundle_name"], details["relative_fileloc"]) == ("dags-folder", "sub/shop.py")
-    assert details["params"]["n"]["value"] == 1
+    assert (details["params"]["n"]["value"], details["dag_run_timeout"]) == (1, "P1DT1H10.5S")
     tasks = api.read("/dags/shop/tasks", order_by="-task_id")["tasks"]
     assert [(task["downstream_task_ids"], task["is_mapped"]) for task in tasks] == [([], 0), (["z"], 1), (["m"], 0)]
     assert tasks[0]["execution_timeout"] == {"__type": "TimeDelta", "days": 0, "seconds": 90, "microseconds": 0}

@@ -11,7 +11,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tradewind.model.errors import NotFound
-from tradewind.model.states import RunState
+from tradewind.model.states import RunState, RunType
 from tradewind.queries import files
 from tradewind.queries import filters as f
 from tradewind.queries.listing import Listing
@@ -64,7 +64,7 @@ class Dag(Struct, kw_only=True):
     next_dagrun_data_interval_start: datetime | None
     next_dagrun_data_interval_end: datetime | None
     next_dagrun_run_after: datetime | None
-    allowed_run_types: list[str] | None = None
+    allowed_run_types: tuple[RunType, ...] | None = None
     owners: list[str]
     is_backfillable: bool
     file_token: str

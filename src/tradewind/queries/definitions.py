@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from sqlalchemy import Connection
 
 from tradewind.model.assets import AssetCondition, AssetDef, AssetRef, AssetsAll
-from tradewind.model.dag import DagDef, ParamDef, TaskDef
+from tradewind.model.dag import ParamDef, TaskDef
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.model.states import RunState
 from tradewind.queries import dags, runs, versions
@@ -19,7 +19,7 @@ from tradewind.store.dags import latest_version
 
 class DagDetails(dags.Dag, kw_only=True):
     catchup: bool
-    dag_run_timeout: timedelta | None
+    dag_run_timeout: str | None
     asset_expression: dict[str, Any] | None
     doc_md: str | None
     start_date: datetime | None
@@ -79,17 +79,18 @@ class Task(Struct, kw_only=True):
 
 def details(db: Connection, dag_id: str, sensitive_words: tuple[str, ...]) -> DagDetails:
     row, version = dags.get(db, dag_id), latest_version(db, dag_id)
-    dag: DagDef = version.dag
+    dag = version.dag
+    row.allowed_run_types = dag.allowed_run_types
     return DagDetails(
-        **msgspec.structs.asdict(row) | {"allowed_run_types": dag.allowed_run_types},
+        **msgspec.structs.asdict(row),
         catchup=dag.catchup,
-        dag_run_timeout=None if dag.dagrun_timeout is None else timedelta(seconds=dag.dagrun_timeout),
+        dag_run_timeout=None if dag.dagrun_timeout is None else _iso_duration(dag.dagrun_timeout),
         asset_expression=_expression(dag.asset_condition) if dag.asset_condition else None,
         doc_md=dag.doc_md,
         start_date=dag.start_date,
         end_date=dag.end_date,
         is_paused_upon_creation=dag.is_paused_upon_creation,
-        params=_params(dag.params),
+        params=_params(dag.params, None),
         render_template_as_native_obj=dag.render_template_as_native_obj,
         template_search_path=dag.template_searchpath or None,
         timezone=dag.timezone,
@@ -144,7 +145,7 @@ def _task(graph: Graph, task: TaskDef) -> Task:
         downstream_task_ids=sorted(graph.downstream[task.task_id]),
         doc_md=task.doc_md,
         operator_name=task.operator_name or task.operator,
-        params=_params(graph.dag.params | task.params),
+        params=_params(graph.dag.params, "dag") | _params(task.params, "task"),
         class_ref={"module_path": task.operator_module, "class_name": task.operator},
         is_mapped=task.length is not None,
         extra_links=list(task.extra_links),
@@ -158,9 +159,17 @@ def _delta(seconds: float | None) -> TimeDelta | None:
     return TimeDelta(days=span.days, seconds=span.seconds, microseconds=span.microseconds)
 
 
-def _params(params: dict[str, ParamDef]) -> dict[str, Any]:
+def _iso_duration(seconds: float) -> str:
+    span = timedelta(seconds=seconds)
+    parts = {"H": span.seconds // 3600, "M": span.seconds // 60 % 60, "S": span.seconds % 60 + span.microseconds / 1e6}
+    time = "".join(f"{count:f}".rstrip("0").rstrip(".") + unit for unit, count in parts.items() if count)
+    days = f"{span.days}D" if span.days else ""
+    return f"P{days}T{time}" if time else f"P{days or 'T0S'}"
+
+
+def _params(params: dict[str, ParamDef], source: str | None) -> dict[str, Any]:
     return {
-        name: {"value": param.value, "schema": param.schema, "description": param.description, "source": None}
+        name: {"value": param.value, "schema": param.schema, "description": param.description, "source": source}
         for name, param in params.items()
     }
 

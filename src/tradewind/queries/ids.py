@@ -4,8 +4,8 @@ import uuid
 
 from tradewind.model.errors import Invalid
 
-# What Airflow gives an instance that is in no loop.
-NO_REGION = str(uuid.UUID(int=0))
+# Airflow places a mapped instance by region and index. Without loops, one region serves all.
+REGION = str(uuid.UUID(int=0))
 
 
 def as_uuid(key: int, serial: int = 0, archived_try: int = 0) -> str:

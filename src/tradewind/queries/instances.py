@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 from sqlalchemy import Connection
 
 from tradewind.model.dag import TaskDef
@@ -14,7 +14,7 @@ from tradewind.model.errors import NotFound
 from tradewind.model.states import ACTIVE, SUSPENDED, UNFINISHED_RUNS, TaskState
 from tradewind.queries import filters as f
 from tradewind.queries import runs
-from tradewind.queries.ids import NO_REGION, as_uuid
+from tradewind.queries.ids import REGION, as_uuid
 from tradewind.queries.listing import MAX_FILTER_VALUES, Listing, Page, Search
 from tradewind.queries.sql import JsonItems, JsonText
 from tradewind.queries.versions import VERSIONS, DagVersion
@@ -33,8 +33,8 @@ class Try(Struct, kw_only=True):
     dag_id: str
     dag_run_id: str
     map_index: int
-    region_id: str = NO_REGION
-    region_index: int
+    region_id: str | UnsetType
+    region_index: int | UnsetType
     loop_iteration: None = None
     start_date: datetime | None
     end_date: datetime | None
@@ -96,7 +96,8 @@ def _shaped(kind: Any, row: Any, definitions: Definitions, archived: bool = Fals
         dag_id=row.dag_id,
         dag_run_id=row.run_id,
         map_index=row.map_index,
-        region_index=row.map_index,
+        region_id=REGION if row.map_index >= 0 else UNSET,
+        region_index=row.map_index if row.map_index >= 0 else UNSET,
         start_date=row.start_date,
         end_date=row.end_date,
         duration=row.duration,

@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 from sqlalchemy import Connection
 
 from tradewind.model.requests import XComKey
 from tradewind.queries import filters as f
 from tradewind.queries import runs
-from tradewind.queries.ids import NO_REGION
+from tradewind.queries.ids import REGION
 from tradewind.queries.instances import Definitions
 from tradewind.queries.listing import Listing
 from tradewind.store import tables as t
@@ -25,8 +25,8 @@ class XCom(Struct, kw_only=True):
     timestamp: datetime
     logical_date: datetime | None
     map_index: int
-    region_id: str = NO_REGION
-    region_index: int
+    region_id: str | UnsetType
+    region_index: int | UnsetType
     task_id: str
     dag_id: str
     run_id: str
@@ -48,7 +48,8 @@ def _shape(db: Connection, rows: list[Any]) -> list[XCom]:
             timestamp=row.timestamp,
             logical_date=row.logical_date,
             map_index=row.map_index,
-            region_index=row.map_index,
+            region_id=REGION if row.map_index >= 0 else UNSET,
+            region_index=row.map_index if row.map_index >= 0 else UNSET,
             task_id=row.task_id,
             dag_id=row.dag_id,
             run_id=row.run_id,
