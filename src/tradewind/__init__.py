@@ -53,6 +53,9 @@ if TYPE_CHECKING:
     from tradewind.sdk.retries import RetryDecision as RetryDecision
     from tradewind.sdk.retries import RetryPolicy as RetryPolicy
     from tradewind.sdk.retries import RetryRule as RetryRule
+    from tradewind.sdk.sensors import BaseSensorOperator as BaseSensorOperator
+    from tradewind.sdk.sensors import PokeReturnValue as PokeReturnValue
+    from tradewind.sdk.sensors import poke_mode_only as poke_mode_only
     from tradewind.sdk.templates import literal as literal
     from tradewind.sdk.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
     from tradewind.sdk.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
@@ -62,7 +65,9 @@ if TYPE_CHECKING:
     from tradewind.sdk.timetables import EventsTimetable as EventsTimetable
     from tradewind.sdk.timetables import MultipleCronTriggerTimetable as MultipleCronTriggerTimetable
     from tradewind.sdk.timetables import Timetable as Timetable
+    from tradewind.sdk.triggers import BaseEventTrigger as BaseEventTrigger
     from tradewind.sdk.triggers import BaseTrigger as BaseTrigger
+    from tradewind.sdk.triggers import StartTriggerArgs as StartTriggerArgs
     from tradewind.sdk.triggers import TriggerEvent as TriggerEvent
     from tradewind.sdk.variables import Variable as Variable
     from tradewind.sdk.wiring import chain as chain
@@ -94,12 +99,13 @@ _EXPORTS = {
     "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
     "sdk.params": "Param ParamsDict",
     "sdk.retries": "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
+    "sdk.sensors": "BaseSensorOperator PokeReturnValue poke_mode_only",
     "sdk.templates": "literal",
     "sdk.timetables": (
         "AssetOrTimeSchedule CronDataIntervalTimetable CronTriggerTimetable DeltaDataIntervalTimetable "
         "DeltaTriggerTimetable EventsTimetable MultipleCronTriggerTimetable Timetable"
     ),
-    "sdk.triggers": "BaseTrigger TriggerEvent",
+    "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
     "sdk.variables": "Variable",
     "sdk.wiring": "chain chain_linear cross_downstream",
     "sdk.xcom_arg": "XComArg",

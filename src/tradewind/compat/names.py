@@ -6,6 +6,7 @@ and `*` is all that it defines.
 
 from typing import Any
 
+from tradewind.compat.standard import COMMON_STANDARD, STANDARD
 from tradewind.version import AIRFLOW_VERSION
 
 _WIRING = {"sdk.wiring": "chain chain_linear cross_downstream"}
@@ -37,20 +38,9 @@ _TIMETABLES = {
     "simple": "NullTimetable OnceTimetable ContinuousTimetable PartitionedAssetTimetable",
     "trigger": _TRIGGER_TIMETABLES,
 }
-# Served below `airflow.providers.standard` and, as before Airflow 3, below `airflow`.
-_STANDARD = {
-    "hooks.subprocess": {"operators.shell": "SubprocessHook SubprocessResult working_directory"},
-    "operators.bash": {"operators.bash": "BashOperator"},
-    "operators.branch": _BRANCHING,
-    "operators.empty": {"operators.empty": "EmptyOperator"},
-    "operators.latest_only": {"operators.latest_only": "LatestOnlyOperator"},
-    "operators.python": {
-        "operators.python": "PythonOperator BranchPythonOperator ShortCircuitOperator",
-        "sdk.context": "get_current_context",
-    },
-}
 
 MODULES: dict[str, dict[str, str]] = {
+    **STANDARD,
     "airflow": {"sdk.dag": "DAG", "sdk.xcom_arg": "XComArg"},
     "airflow.sdk": {
         **_WIRING,
@@ -71,11 +61,13 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
         "sdk.params": "Param ParamsDict",
         "sdk.retries": "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
+        "sdk.sensors": "BaseSensorOperator PokeReturnValue poke_mode_only",
         "sdk.templates": "literal",
         "sdk.timetables": (
             f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} "
             "AssetOrTimeSchedule EventsTimetable PartitionedAssetTimetable"
         ),
+        "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
         "sdk.variables": "Variable",
         "sdk.xcom_arg": "XComArg",
     },
@@ -114,7 +106,6 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.decorators": _DECORATORS,
     "airflow.decorators.base": _DECORATOR_BASE,
     "airflow.exceptions": _EXCEPTIONS,
-    "airflow.hooks.base": {"sdk.hooks": "BaseHook"},
     "airflow.macros": {"sdk.macros": "*"},
     "airflow.models": {
         "sdk.branching": "SkipMixin",
@@ -138,11 +129,9 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.models.variable": {"sdk.variables": "Variable"},
     "airflow.models.xcom_arg": _XCOM_ARG,
     "airflow.notifications.basenotifier": {"sdk.notifiers": "BaseNotifier"},
-    "airflow.providers.standard.utils.skipmixin": {"sdk.branching": "SkipMixin"},
     "airflow.task.trigger_rule": {"model.states": "TriggerRule"},
     "airflow.task.weight_rule": {"sdk.operator": "WeightRule"},
     "airflow.timetables.base": {"sdk.timetables": "DagRunInfo DataInterval TimeRestriction Timetable"},
-    "airflow.triggers.base": {"sdk.triggers": "*"},
     "airflow.utils.context": _CONTEXT,
     "airflow.utils.dag_parsing_context": {"sdk.context": "get_parsing_context"},
     "airflow.utils.edgemodifier": _LABELS,
@@ -161,8 +150,6 @@ MODULES: dict[str, dict[str, str]] = {
     },
     "airflow.version": {},
 }
-for _name, _sources in _STANDARD.items():
-    MODULES[f"airflow.providers.standard.{_name}"] = MODULES[f"airflow.{_name}"] = _sources
 for _name, _classes in _TIMETABLES.items():
     MODULES[f"airflow.timetables.{_name}"] = {"sdk.timetables": _classes}
     MODULES[f"airflow.sdk.definitions.timetables.{_name}"] = {"sdk.timetables": _classes}
@@ -176,5 +163,5 @@ VALUES: dict[str, dict[str, Any]] = {
 COMMON = (
     "airflow", "airflow.sdk", "airflow.sdk.exceptions", "airflow.decorators", "airflow.exceptions", "airflow.models",
     "airflow.utils.task_group", "airflow.utils.trigger_rule",
-    *(f"{root}.{name}" for root in ("airflow", "airflow.providers.standard") for name in _STANDARD),
+    *COMMON_STANDARD,
 )  # fmt: skip

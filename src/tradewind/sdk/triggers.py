@@ -53,3 +53,7 @@ class BaseTrigger(ABC, LoggingMixin):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
+
+
+class BaseEventTrigger(BaseTrigger):
+    """A trigger that may watch an asset, where each of its events counts."""
