@@ -1,6 +1,7 @@
 """What the commands have in common: the installation, who is asking, and their usual options."""
 
 import contextlib
+import gc
 import os
 import pwd
 from collections.abc import Iterator
@@ -51,10 +52,17 @@ class TakesAnyValue(TyperCommand):
 @contextlib.contextmanager
 def installation(*, with_dags: bool = False) -> Iterator["Store"]:
     """`with_dags` brings the stored DAGs up to date with their files, unless a server is doing that already."""
-    from tradewind.store.schema import open_store
-
     settings = load_settings()
-    with contextlib.closing(open_store(settings)) as store:
+    # Collecting garbage among freshly imported modules, now and at exit, would be a good part of a command's time.
+    gc.disable()
+    try:
+        from tradewind.store.schema import open_store
+
+        store = open_store(settings)
+    finally:
+        gc.freeze()
+        gc.enable()
+    with contextlib.closing(store):
         if with_dags:
             from tradewind.parsing.once import refresh
 
