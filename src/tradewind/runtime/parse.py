@@ -35,7 +35,7 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
             imports = tuple(observer.imports)
             dags = [serialize_dag(dag) for dag in found.values()]
     except BaseException as raised:
-        dags, imports, error = [], tuple(observer.imports), describe(raised, path, code)
+        dags, imports, error = [], tuple(observer.imports), describe(raised, path)
     volatile = observer.volatile or bool(link.consulted)
     source = Source(
         file=file,
@@ -48,10 +48,10 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
     return Parsed(source, tuple(dags), error, volatile, time.perf_counter() - began)
 
 
-def describe(error: BaseException, path: str, code: AuthorCode) -> str:
+def describe(error: BaseException, path: str) -> str:
     """The traceback without Tradewind's own frames."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [f for f in report.stack if code.name_of(f.filename) or not f.filename.startswith(_OWN_FRAMES)]
+    report.stack[:] = [f for f in report.stack if f.filename == path or not f.filename.startswith(_OWN_FRAMES)]
     text = "".join(report.format()).rstrip()
     if isinstance(error, SystemExit):
         text += "\nThe file exits while it is imported: raise an exception instead, or move that call into a task."

@@ -27,13 +27,16 @@ def open_store(settings: Settings) -> Store:
             os.close(os.open(store.url.database, os.O_CREAT, 0o600))
         except OSError as error:
             raise Invalid(f"cannot create the database {error.filename}: {error.strerror}") from None
-    with store.read() as db:
-        current = _revision(db) == revisions()[-1]
-    if not current:
+    if not is_current(store):
         with store.write() as db:
             _migrate(db)
             add_default_pool(db, settings)
     return store
+
+
+def is_current(store: Store) -> bool:
+    with store.read() as db:
+        return _revision(db) == revisions()[-1]
 
 
 def add_default_pool(db: Connection, settings: Settings) -> None:

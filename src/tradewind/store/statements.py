@@ -24,7 +24,7 @@ def upsert(db: Connection | Dialect, table: Table, update: Iterable[str] = (), o
     key = list(on) or [column.name for column in table.primary_key]
     changes = {name: insert.excluded[name] for name in update}
     statement: sa.Insert = (
-        insert.on_conflict_do_update(key, set_=changes) if changes else insert.on_conflict_do_nothing()
+        insert.on_conflict_do_update(index_elements=key, set_=changes) if changes else insert.on_conflict_do_nothing()
     )
     return statement
 

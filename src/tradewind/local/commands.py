@@ -1,0 +1,138 @@
+"""`dag.test()`, `dags test` and `tasks test`."""
+
+import contextlib
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from tradewind.config import Settings, load_settings
+from tradewind.local.console import masked_console
+from tradewind.local.engine import Engine, log
+from tradewind.local.finding import Finder
+from tradewind.local.results import LocalRun
+from tradewind.model.dag import DagDef, FixedLength
+from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.operations import runs
+from tradewind.operations.audit import Actor
+from tradewind.sdk.dag import DAG
+from tradewind.sdk.timezone import convert_to_utc, plain_utc
+
+_TESTER = Actor("test", "test")
+
+
+def run_dag(
+    dag: DAG,
+    *,
+    run_after: datetime | None = None,
+    logical_date: datetime | None = None,
+    run_conf: dict[str, Any] | None = None,
+    conn_file_path: str | None = None,
+    variable_file_path: str | None = None,
+    use_executor: bool = False,
+    mark_success_pattern: str | re.Pattern[str] | None = None,
+) -> LocalRun:
+    """`use_executor` has no effect: a test's tasks always run in the caller's process."""
+    with _session(load_settings(), None) as (engine, _):
+        if conn_file_path or variable_file_path:
+            engine.read_through.use_files(conn_file_path, variable_file_path)
+        _skip_matching(engine, mark_success_pattern)
+        engine.add(dag)
+        return _run(engine, dag, logical_date, run_conf, run_after)
+
+
+def test_dag(
+    settings: Settings,
+    dag_id: str,
+    *,
+    logical_date: datetime | None = None,
+    conf: dict[str, Any] | None = None,
+    dagfile_path: str | None = None,
+    mark_success_pattern: str | None = None,
+) -> bool:
+    with _session(settings, dagfile_path) as (engine, finder):
+        _skip_matching(engine, mark_success_pattern)
+        engine.add(dag := finder.require(dag_id))
+        return _run(engine, dag, logical_date or datetime.now(UTC), conf).info.state is RunState.SUCCESS
+
+
+def test_task(
+    settings: Settings,
+    dag_id: str,
+    task_id: str,
+    *,
+    logical_date: datetime | None = None,
+    map_index: int = -1,
+    task_params: dict[str, Any] | None = None,
+) -> bool:
+    """It sees the XComs of the installation's run with this logical date, if there is one."""
+    with _session(settings, None) as (engine, finder):
+        dag = finder.require(dag_id)
+        if task_id not in dag.task_dict:
+            raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list {dag_id}`")
+        if dag.task_dict[task_id].get_needs_expansion() != (map_index >= 0):
+            raise Invalid(f"task {task_id!r} " + ("is not mapped" if map_index >= 0 else "is mapped: give --map-index"))
+        engine.add(dag, narrow=functools.partial(_only, task_id, map_index))
+        engine.only_index, engine.read_through.includes_xcoms = map_index, True
+        run_id = logical_date and engine.read_through.run_id_at(dag_id, logical_date)
+        run = _run(engine, dag, logical_date or datetime.now(UTC), task_params, run_id=run_id)
+        return not run.get_task_instances(TaskState.FAILED)
+
+
+def _only(task_id: str, map_index: int, dag: DagDef) -> DagDef:
+    (task,) = (task for task in dag.tasks if task.task_id == task_id)
+    length = FixedLength(map_index + 1) if map_index >= 0 else None
+    alone = replace(task, upstream=(), group_id=None, length=length, retries=0, start_date=None, end_date=None)
+    return replace(dag, tasks=(alone,), groups=(), events=())
+
+
+@contextlib.contextmanager
+def _session(settings: Settings, only: str | None) -> Iterator[tuple[Engine, Finder]]:
+    finder = Finder(settings, only)
+    engine = Engine(settings, finder.find)
+    with contextlib.closing(engine), masked_console(engine.masker, settings.logging.logging_level), engine.linked():
+        yield engine, finder
+
+
+def _skip_matching(engine: Engine, pattern: str | re.Pattern[str] | None) -> None:
+    try:
+        engine.succeeds_unrun = re.compile(pattern) if pattern else None
+    except re.error as error:
+        raise Invalid(f"mark_success_pattern is no regular expression: {error}") from None
+
+
+def _run(
+    engine: Engine,
+    dag: DAG,
+    logical_date: datetime | None,
+    conf: dict[str, Any] | None,
+    run_after: datetime | None = None,
+    run_id: str | None = None,
+) -> LocalRun:
+    date, now = logical_date and plain_utc(logical_date), datetime.now(UTC)
+    due = min(plain_utc(run_after) if run_after else date or now, now)
+    interval = date and dag.timetable.infer_manual_data_interval(run_after=convert_to_utc(date))
+    run_type = next((kind for kind in RunType if (run_id or "").startswith(f"{kind}__")), RunType.MANUAL)
+    run_id = run_id or runs.default_run_id(run_type, date or due)
+    with engine.throwaway.store.write() as db:
+        runs.trigger(
+            db,
+            _TESTER,
+            dag.dag_id,
+            run_id=run_id,
+            run_type=run_type,
+            logical_date=date,
+            run_after=due,
+            data_interval=(plain_utc(interval.start), plain_utc(interval.end)) if interval else None,
+            conf=conf,
+        )
+    engine.run_to_end(dag.dag_id, run_id)
+    run = LocalRun(engine, dag.dag_id, run_id)
+    counts = Counter(instance.state for instance in run.get_task_instances())
+    log.info("Run of %s: %s (%s)", dag.dag_id, run.state, ", ".join(f"{n} {state}" for state, n in counts.items()))
+    return run
