@@ -18,6 +18,7 @@ from tradewind.store.database import Store
 
 # The modules of `routes`. Each has a `router`.
 ROUTERS = (
+    "assets",
     "auth",
     "connections",
     "dags",

@@ -44,3 +44,11 @@ class JsonItems(_Spelt):
     name = "items"
     sqlite = "json_each({}, '$.' || {})"
     postgresql = "json_array_elements(CAST({} AS json) -> {})"
+
+
+class JsonHolds(_Spelt):
+    """(object, key, text): whether the object has that text under that key."""
+
+    inherit_cache = True
+    sqlite = "EXISTS (SELECT 1 FROM json_each({}) AS j WHERE j.key = {} AND j.type = 'text' AND j.value = {})"
+    postgresql = "(CAST({} AS jsonb) @> jsonb_build_object(CAST({} AS text), CAST({} AS text)))"

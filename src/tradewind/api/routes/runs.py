@@ -11,7 +11,7 @@ from tradewind.api.inputs import AwareMoment, Note
 from tradewind.api.paging import Paged, paged
 from tradewind.api.routes.instances import Instances, listed
 from tradewind.api.routing import Call, Router
-from tradewind.model.states import RunState
+from tradewind.model.states import RunState, RunType
 from tradewind.operations import instances as instance_operations
 from tradewind.operations import runs as operations
 from tradewind.queries import dags, runs
@@ -72,6 +72,10 @@ def get_list_dag_runs_batch(call: Call, dag_id: Literal["~"], body: dict[str, An
 
 @router.route("POST", "")
 def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run | None:
+    return create_run(call, dag_id, body, RunType.MANUAL)
+
+
+def create_run(call: Call, dag_id: str, body: Trigger, run_type: RunType) -> Run | None:
     inputs.refuse_unsupported(body, "partition_key", "bundle_version", "drain_dag")
     start, end = body.data_interval_start, body.data_interval_end
     if (start is None) != (end is None):
@@ -87,6 +91,7 @@ def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run | None:
             data_interval=(start, end) if start and end else None,
             conf=body.conf,
             note=body.note,
+            run_type=run_type,
         )
         return RUNS.first(db, id=run_pk)
 
