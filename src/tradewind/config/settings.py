@@ -99,6 +99,11 @@ class Sensors(Struct, frozen=True):
     default_timeout: Seconds = 604800
 
 
+class Triggerer(Struct, frozen=True):
+    # For how long one trigger may keep the event loop from the others, before its task is failed.
+    max_blocking_time: Seconds = 15
+
+
 class Secrets(Struct, frozen=True):
     backend: str = ""
     backend_kwargs: str = ""
@@ -133,6 +138,7 @@ class Settings(Struct, frozen=True):
     logging: Logging = field(default_factory=Logging)
     operators: Operators = field(default_factory=Operators)
     sensors: Sensors = field(default_factory=Sensors)
+    triggerer: Triggerer = field(default_factory=Triggerer)
     secrets: Secrets = field(default_factory=Secrets)
     email: Email = field(default_factory=Email)
     smtp: Smtp = field(default_factory=Smtp)

@@ -85,6 +85,10 @@ class SocketLink:
                     reply = message
         return reply
 
+    def take_messages(self) -> list[ToAuthor]:
+        """What has been read and not yet handed out, for whoever takes over the wire."""
+        return [self._inbox.popleft() for _ in range(len(self._inbox))]
+
     def next_message(self) -> ToAuthor:
         """Wait for a message that is not a reply."""
         while not self._inbox:
