@@ -20,6 +20,7 @@ from tradewind.store.database import Store
 ROUTERS = (
     "assets",
     "auth",
+    "backfills",
     "connections",
     "dags",
     "human_input",

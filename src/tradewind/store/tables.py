@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 from tradewind.model.code import Source
@@ -215,6 +216,7 @@ dag_version = Table(
 
 # Runs.
 
+_NOT_OVER = text("completed_at IS NULL")
 backfill = Table(
     "backfill",
     metadata,
@@ -231,7 +233,22 @@ backfill = Table(
     _required("updated_at", Moment),
     Column("completed_at", Moment),
     Index(None, "dag_id"),
+    # A DAG has one backfill at a time.
+    Index("backfill_active_uq", "dag_id", unique=True, sqlite_where=_NOT_OVER, postgresql_where=_NOT_OVER),
     sqlite_autoincrement=True,
+)
+
+# What a backfill did about each date of its range. `exception_reason` says why it left the run `dag_run_id` alone.
+backfill_slot = Table(
+    "backfill_slot",
+    metadata,
+    _key("id", Id),
+    _owner("backfill_id", "backfill.id"),
+    _required("sort_ordinal", Integer),
+    _required("logical_date", Moment),
+    Column("dag_run_id", Id),
+    Column("exception_reason", Text),
+    UniqueConstraint("backfill_id", "sort_ordinal"),
 )
 
 dag_run = Table(

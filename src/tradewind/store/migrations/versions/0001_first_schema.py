@@ -193,6 +193,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("backfill_pk")),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "backfill_active_uq",
+        "backfill",
+        ["dag_id"],
+        unique=True,
+        sqlite_where=sa.text("completed_at IS NULL"),
+        postgresql_where=sa.text("completed_at IS NULL"),
+    )
     op.create_index(op.f("backfill_dag_id_ix"), "backfill", ["dag_id"])
     op.create_table(
         "dag_run",
@@ -280,6 +288,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("event_id", "alias", name=op.f("asset_event_alias_pk")),
     )
     op.create_index(op.f("asset_event_alias_alias_ix"), "asset_event_alias", ["alias"])
+    op.create_table(
+        "backfill_slot",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("backfill_id", ID, nullable=False),
+        sa.Column("sort_ordinal", sa.Integer(), nullable=False),
+        sa.Column("logical_date", MOMENT, nullable=False),
+        sa.Column("dag_run_id", ID),
+        sa.Column("exception_reason", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["backfill_id"], ["backfill.id"], name=op.f("backfill_slot_backfill_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("backfill_slot_pk")),
+        sa.UniqueConstraint("backfill_id", "sort_ordinal", name=op.f("backfill_slot_backfill_id_sort_ordinal_uq")),
+    )
     op.create_table(
         "callback",
         sa.Column("dag_run_id", ID, nullable=False),
