@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tradewind.model.states import TriggerRule as TriggerRule
+    from tradewind.operators.assets import AssetEventSensor as AssetEventSensor
+    from tradewind.operators.assets import asset as asset
     from tradewind.operators.bash import BashOperator as BashOperator
     from tradewind.operators.decorators import result as result
     from tradewind.operators.decorators import setup as setup
@@ -18,6 +20,12 @@ if TYPE_CHECKING:
     from tradewind.operators.python import BranchPythonOperator as BranchPythonOperator
     from tradewind.operators.python import PythonOperator as PythonOperator
     from tradewind.operators.python import ShortCircuitOperator as ShortCircuitOperator
+    from tradewind.sdk.assets import Asset as Asset
+    from tradewind.sdk.assets import AssetAlias as AssetAlias
+    from tradewind.sdk.assets import AssetAll as AssetAll
+    from tradewind.sdk.assets import AssetAny as AssetAny
+    from tradewind.sdk.assets import AssetWatcher as AssetWatcher
+    from tradewind.sdk.assets import Metadata as Metadata
     from tradewind.sdk.branching import BaseBranchOperator as BaseBranchOperator
     from tradewind.sdk.branching import BranchMixIn as BranchMixIn
     from tradewind.sdk.branching import SkipMixin as SkipMixin
@@ -58,6 +66,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.sensors import poke_mode_only as poke_mode_only
     from tradewind.sdk.templates import literal as literal
     from tradewind.sdk.timetables import AssetOrTimeSchedule as AssetOrTimeSchedule
+    from tradewind.sdk.timetables import AssetTriggeredTimetable as AssetTriggeredTimetable
     from tradewind.sdk.timetables import CronDataIntervalTimetable as CronDataIntervalTimetable
     from tradewind.sdk.timetables import CronTriggerTimetable as CronTriggerTimetable
     from tradewind.sdk.timetables import DeltaDataIntervalTimetable as DeltaDataIntervalTimetable
@@ -77,11 +86,13 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "model.states": "TriggerRule",
+    "operators.assets": "AssetEventSensor asset",
     "operators.bash": "BashOperator",
     "operators.decorators": "result setup task teardown",
     "operators.empty": "EmptyOperator",
     "operators.latest_only": "LatestOnlyOperator",
     "operators.python": "BranchPythonOperator PythonOperator ShortCircuitOperator",
+    "sdk.assets": "Asset AssetAlias AssetAll AssetAny AssetWatcher Metadata",
     "sdk.branching": "BaseBranchOperator BranchMixIn SkipMixin",
     "sdk.calendars": "Calendar CalendarSchedule",
     "sdk.configuration": "conf",
@@ -102,8 +113,8 @@ _EXPORTS = {
     "sdk.sensors": "BaseSensorOperator PokeReturnValue poke_mode_only",
     "sdk.templates": "literal",
     "sdk.timetables": (
-        "AssetOrTimeSchedule CronDataIntervalTimetable CronTriggerTimetable DeltaDataIntervalTimetable "
-        "DeltaTriggerTimetable EventsTimetable MultipleCronTriggerTimetable Timetable"
+        "AssetOrTimeSchedule AssetTriggeredTimetable CronDataIntervalTimetable CronTriggerTimetable "
+        "DeltaDataIntervalTimetable DeltaTriggerTimetable EventsTimetable MultipleCronTriggerTimetable Timetable"
     ),
     "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
     "sdk.variables": "Variable",

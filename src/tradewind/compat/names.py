@@ -31,23 +31,26 @@ _UNSET = {"sdk.unset": "NOTSET ArgNotSet"}
 _CONF = {"sdk.configuration": "conf", "sdk.exceptions": "AirflowConfigException"}
 _TRIGGER_TIMETABLES = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable CronPartitionTimetable"
 _INTERVAL_TIMETABLES = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
+_ASSET_TIMETABLES = "AssetAndTimeSchedule AssetOrTimeSchedule PartitionedAssetTimetable PartitionedAtRuntime"
 _TIMETABLES = {
-    "assets": "AssetOrTimeSchedule",
+    "assets": f"{_ASSET_TIMETABLES} AssetTriggeredTimetable",
     "events": "EventsTimetable",
     "interval": _INTERVAL_TIMETABLES,
-    "simple": "NullTimetable OnceTimetable ContinuousTimetable PartitionedAssetTimetable",
+    "simple": "NullTimetable OnceTimetable ContinuousTimetable AssetTriggeredTimetable PartitionedAssetTimetable",
     "trigger": _TRIGGER_TIMETABLES,
 }
 
 MODULES: dict[str, dict[str, str]] = {
     **STANDARD,
-    "airflow": {"sdk.dag": "DAG", "sdk.xcom_arg": "XComArg"},
+    "airflow": {"sdk.assets": "Asset Dataset", "sdk.dag": "DAG", "sdk.xcom_arg": "XComArg"},
     "airflow.sdk": {
         **_WIRING,
         **_LABELS,
         **_BRANCHING,
         "model.states": "DagRunState=RunState TaskInstanceState=TaskState TriggerRule",
+        "operators.assets": "asset",
         "operators.decorators": "result setup task teardown",
+        "sdk.assets": "Asset AssetAlias AssetAll AssetAny AssetWatcher Metadata",
         "sdk.configuration": "conf",
         "sdk.connections": "Connection",
         "sdk.context": "Context get_current_context get_parsing_context",
@@ -63,10 +66,7 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.retries": "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
         "sdk.sensors": "BaseSensorOperator PokeReturnValue poke_mode_only",
         "sdk.templates": "literal",
-        "sdk.timetables": (
-            f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} "
-            "AssetOrTimeSchedule EventsTimetable PartitionedAssetTimetable"
-        ),
+        "sdk.timetables": f"{_TRIGGER_TIMETABLES} {_INTERVAL_TIMETABLES} {_ASSET_TIMETABLES} EventsTimetable",
         "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
         "sdk.variables": "Variable",
         "sdk.xcom_arg": "XComArg",
@@ -79,6 +79,13 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.sdk.bases.skipmixin": {"sdk.branching": "SkipMixin"},
     "airflow.sdk.configuration": _CONF,
     "airflow.sdk.definitions._internal.types": _UNSET,
+    "airflow.sdk.definitions.asset": {
+        "sdk.assets": (
+            "Asset AssetAlias AssetAll AssetAny AssetNameRef AssetRef AssetUriRef AssetWatcher BaseAsset Dataset Model"
+        )
+    },
+    "airflow.sdk.definitions.asset.decorators": {"operators.assets": "asset"},
+    "airflow.sdk.definitions.asset.metadata": {"sdk.assets": "Metadata"},
     "airflow.sdk.definitions.connection": {"sdk.connections": "Connection"},
     "airflow.sdk.definitions.context": _CONTEXT,
     "airflow.sdk.definitions.dag": _DAG,
@@ -103,6 +110,8 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.operator": "Operator=BaseOperator",
     },
     "airflow.configuration": _CONF,
+    "airflow.datasets": {"sdk.assets": "Dataset DatasetAlias=AssetAlias DatasetAll=AssetAll DatasetAny=AssetAny"},
+    "airflow.datasets.metadata": {"sdk.assets": "Metadata"},
     "airflow.decorators": _DECORATORS,
     "airflow.decorators.base": _DECORATOR_BASE,
     "airflow.exceptions": _EXCEPTIONS,
@@ -129,6 +138,11 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.models.variable": {"sdk.variables": "Variable"},
     "airflow.models.xcom_arg": _XCOM_ARG,
     "airflow.notifications.basenotifier": {"sdk.notifiers": "BaseNotifier"},
+    "airflow.providers.standard.sensors.asset": {
+        "operators.assets": (
+            "AssetEventSensor AssetEventTimeBound DataIntervalEnd DataIntervalStart LogicalDate RunAfter RunStart"
+        )
+    },
     "airflow.task.trigger_rule": {"model.states": "TriggerRule"},
     "airflow.task.weight_rule": {"sdk.operator": "WeightRule"},
     "airflow.timetables.base": {"sdk.timetables": "DagRunInfo DataInterval TimeRestriction Timetable"},

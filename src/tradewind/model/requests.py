@@ -198,7 +198,7 @@ class GetTriggeringEvents(Request[list[AssetEvent]], frozen=True):
 
 
 class GetAssetEvents(Request[list[AssetEvent]], frozen=True):
-    of: AssetRef
+    of: AssetDef | AssetRef
     after: datetime | None = None
     before: datetime | None = None
     ascending: bool = True

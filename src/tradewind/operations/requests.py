@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.model import requests as r
+from tradewind.model.assets import AssetDef
 from tradewind.model.dag import MAX_ID_LENGTH
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.runs import AttemptId, RunInfo
@@ -182,7 +183,9 @@ def _get_triggering_events(request: r.GetTriggeringEvents, db: Connection, asker
 @_answer.register
 def _get_asset_events(request: r.GetAssetEvents, db: Connection, asker: Asker) -> Any:
     event, query = t.asset_event.c, assets.select_events()
-    if request.of.by == "alias":
+    if isinstance(request.of, AssetDef):
+        query = query.where(t.asset.c.name == request.of.name, t.asset.c.uri == request.of.uri)
+    elif request.of.by == "alias":
         query = query.join(t.asset_event_alias).where(t.asset_event_alias.c.alias == request.of.value)
     else:
         query = query.where(t.asset.c[request.of.by] == request.of.value)

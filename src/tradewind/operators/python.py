@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from types import CoroutineType
 from typing import Any
 
+from tradewind.sdk.asset_events import drained
 from tradewind.sdk.branching import BranchMixIn, SkipMixin
 from tradewind.sdk.context import KNOWN_KEYS, Context
 from tradewind.sdk.operator import BaseOperator
@@ -68,7 +69,7 @@ class PythonOperator(BaseOperator):
     def execute(self, context: Context) -> Any:
         context.update(self.op_kwargs, templates_dict=self.templates_dict)
         self.op_kwargs = self.determine_kwargs(context)
-        result = self.execute_callable()
+        result = drained(self.execute_callable(), context)
         if self.show_return_value_in_logs:
             shown = str(result)
             # A secret that was cut in two would escape masking, so a long value is left out whole.

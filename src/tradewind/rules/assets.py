@@ -15,7 +15,3 @@ def is_met(condition: AssetCondition, events: Sequence[AssetEvent]) -> bool:
     if isinstance(condition, AssetDef | AssetRef):
         return any(is_about(event, condition) for event in events)
     return (all if isinstance(condition, AssetsAll) else any)(is_met(part, events) for part in condition.parts)
-
-
-def next_batch(condition: AssetCondition, queued: Sequence[AssetEvent]) -> Sequence[AssetEvent]:
-    return queued if is_met(condition, queued) else ()

@@ -16,6 +16,7 @@ from tradewind.runtime.callbacks import call_each, context_for
 from tradewind.runtime.interruptions import Interruptions
 from tradewind.sdk import context as contexts
 from tradewind.sdk import jinja, link, serde, templates
+from tradewind.sdk.asset_events import drained
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.display import displayed, printable
 from tradewind.sdk.exceptions import AirflowFailException, AirflowTaskTimeout, TaskDeferred
@@ -116,17 +117,18 @@ class _Attempt:
             if deadline := outcomes.deadline_of(self.ti):
                 interruptions.start_timer(deadline.timestamp() - time.time())
             if task._pre_execute_hook is not None:
-                task._pre_execute_hook(context)
+                drained(task._pre_execute_hook(context), context)
             task.pre_execute(context=context)
             call_each(task, "execute", context)
             result = task.execute(context=context) if self.resume is None else self._resume(self.resume)
+            result = drained(result, context)
         except AirflowTaskTimeout:
             interruptions.kill()
             raise
         finally:
             interruptions.stop_timer()
         if task._post_execute_hook is not None:
-            task._post_execute_hook(context, result)
+            drained(task._post_execute_hook(context, result), context)
         if type(task).post_execute is not BaseOperator.post_execute:
             takes_result = "result" in parameters_of(task.post_execute).named
             task.post_execute(context=context, **{"result": result} if takes_result else {})

@@ -11,6 +11,7 @@ from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import RETURN_KEY
 from tradewind.model.runs import Deferred, Failed, Outcome, Rescheduled, Skipped, Succeeded
 from tradewind.sdk import serde, xcom
+from tradewind.sdk.asset_events import OutletEvents
 from tradewind.sdk.display import printable
 from tradewind.sdk.exceptions import (
     AirflowFailException,
@@ -47,7 +48,8 @@ def succeeded(ti: TaskInstance, result: Any) -> Succeeded:
             xcoms = {key: xcom.encode(key, value) for key, value in result.items()}
         xcoms[RETURN_KEY] = xcom.encode(RETURN_KEY, result)
         length = len(result) if _is_mappable(result) else 1
-    return Succeeded(xcoms=xcoms, result_length=length, skips=tuple(dict.fromkeys(ti.skips)))
+    emissions = (ti.outlet_events or OutletEvents()).emissions(task.outlets) if task.outlets else ()
+    return Succeeded(xcoms=xcoms, result_length=length, skips=tuple(dict.fromkeys(ti.skips)), emissions=emissions)
 
 
 def _is_mappable(value: Any) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tradewind.model.states import RunType
 from tradewind.operations import runs as run_operations
-from tradewind.rules.assets import next_batch
+from tradewind.rules.assets import is_met
 from tradewind.rules.state import Run, RunRecord
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.dag_state import DagState
@@ -14,14 +14,18 @@ from tradewind.store import assets
 def due_runs(c: Context, dag: DagState) -> Iterator[Run]:
     """An event leaves the queue in the transaction that creates its run. The caller starts or queues each run."""
     definition = dag.version.dag
+    batches = definition.batch_asset_events
     while dag.has_new_events and dag.has_room and definition.asset_condition:
-        queued = assets.queued(c.db, dag.dag_id, None if definition.batch_asset_events else 1)
-        events = next_batch(definition.asset_condition, queued)
-        if not events and not definition.batch_asset_events and queued:
-            events = next_batch(definition.asset_condition, assets.queued(c.db, dag.dag_id, None))
-        if not events:
+        events = assets.queue_of(c.db, dag.dag_id, whole=False)
+        # A condition that one event cannot meet always batches.
+        if not events or (batches and not is_met(definition.asset_condition, assets.samples(c.db, dag.dag_id))):
             dag.has_new_events = False
             return
+        if dag.may_have_missed_events:  # As in Airflow, catchup waits for an event that calls for a run.
+            assets.queue_missed(c.db, definition)
+        if batches or dag.may_have_missed_events:
+            events = assets.queue_of(c.db, dag.dag_id, whole=batches)
+        dag.may_have_missed_events = False
         run_after = max(event.timestamp for event in events)
         run_id = run_operations.default_run_id(RunType.ASSET_TRIGGERED, run_after, unique=True)
         record = RunRecord(

@@ -26,6 +26,8 @@ class DagState:
         self.dag_id = dag_id
         # Runs by backfill; the DAG's own are under None.
         self.queued: dict[int | None, dict[int, RunRecord]] = {}
+        # The queues that are in their order of starting, and the limits under which all their runs got a reason.
+        self.surveyed: dict[int | None, object] = {}
         self.running: Counter[int | None] = Counter()
         self.running_ids: set[int] = set()
         self.unpinned: set[int] = set()
@@ -55,6 +57,7 @@ class DagState:
         self.slots: tuple[list[Slot], datetime] | None = None
         self.stored_slots: object = None
         self.has_new_events = dag.asset_condition is not None
+        self.may_have_missed_events = dag.catchup
         self.backfills: dict[int, Any] = {}
 
     @property

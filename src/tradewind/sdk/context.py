@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tradewind.sdk import link, macros
+from tradewind.sdk.asset_events import InletEvents, OutletEvents, TriggeringEvents
 from tradewind.sdk.connections import ConnectionAccessor
 from tradewind.sdk.jinja import FILTERS
 from tradewind.sdk.lazy import Lazy
@@ -115,6 +116,14 @@ def _params(context: Context) -> dict[str, Any]:
     return merged_params(context.definition.params, own, context.run.conf)
 
 
+def _outlet_events(context: Context) -> OutletEvents:
+    """Kept on the instance, so that every copy of the context has the same."""
+    ti = context.instance
+    if ti.outlet_events is None:
+        ti.outlet_events = OutletEvents(ti.task.outlets)
+    return ti.outlet_events
+
+
 # The entries that cost a request.
 ASKED: dict[str, Factory] = {
     f"prev_{name}_success": _of_last_success(name)
@@ -130,6 +139,7 @@ _OF_RUN: dict[str, Factory] = ASKED | {
         "json": VariableAccessor(deserialize_json=True),
     },
     "conn": lambda _: ConnectionAccessor(),
+    "triggering_asset_events": lambda context: TriggeringEvents(context.run.info),
 }
 _OF_DATE: dict[str, Factory] = {name: _formatted(name) for name in FILTERS} | {
     name: _of_run(name) for name in ("logical_date", "data_interval_start", "data_interval_end")
@@ -137,6 +147,8 @@ _OF_DATE: dict[str, Factory] = {name: _formatted(name) for name in FILTERS} | {
 _OF_TASK: dict[str, Factory] = {
     "inlets": lambda context: context.instance.task.inlets,
     "outlets": lambda context: context.instance.task.outlets,
+    "inlet_events": lambda context: InletEvents(context.instance.task.inlets),
+    "outlet_events": _outlet_events,
     "map_index_template": lambda context: context.instance.task.map_index_template,
     "task_instance_key_str": _key_string,
     "task_reschedule_count": lambda context: context.instance.reschedule_count,
@@ -145,8 +157,7 @@ _OF_TASK: dict[str, Factory] = {
 # A callable's parameter with one of these names need not be given: the context fills it.
 KNOWN_KEYS = frozenset(_OF_RUN | _OF_DATE | _OF_TASK) | {
     "dag", "dag_run", "run_id", "task", "ti", "task_instance", "expanded_ti_count", "exception", "reason", "test_mode",
-    "templates_dict", "try_number", "business_date", "calendar", "inlet_events",
-    "outlet_events", "triggering_asset_events", "asset_state_store",
+    "templates_dict", "try_number", "business_date", "calendar", "asset_state_store",
 }  # fmt: skip
 
 

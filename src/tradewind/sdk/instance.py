@@ -21,6 +21,7 @@ from tradewind.sdk.timezone import convert_to_utc, plain_utc
 from tradewind.sdk.unset import NOTSET, ArgNotSet
 
 if TYPE_CHECKING:
+    from tradewind.sdk.asset_events import OutletEvents
     from tradewind.sdk.context import Context
     from tradewind.sdk.operator import BaseOperator
 
@@ -91,6 +92,7 @@ class TaskInstance(_View):
     state_store = TaskStateStore()
     reschedule_count = 0
     rendered_map_index: str | None = None
+    outlet_events: OutletEvents | None = None
     # The tasks that this one has decided to skip.
     skips: tuple[str, ...] = ()
     # For a mapped instance: how many there are, how long each output that it is mapped over is, and its group's item.
@@ -119,6 +121,13 @@ class TaskInstance(_View):
         import uuid
 
         return uuid.uuid5(uuid.NAMESPACE_URL, self.log_url)
+
+    @functools.cached_property
+    def dag_run(self) -> DagRun:
+        return self.context.run
+
+    def get_dagrun(self) -> DagRun:
+        return self.dag_run
 
     @property
     def is_mapped(self) -> bool:

@@ -6,10 +6,13 @@ from typing import Any
 
 import msgspec
 
+from tradewind.config import author_settings
+from tradewind.model.assets import AssetCondition
 from tradewind.model.dag import DagDef, GroupDef, ParamDef, RunEvent, TaskDef, TaskEvent
 from tradewind.model.errors import Invalid
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Bounds, Unscheduled
+from tradewind.sdk.assets import condition_of, definitions
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.default_args import argument_names
 from tradewind.sdk.display import displayed
@@ -35,12 +38,15 @@ def serialize_dag(dag: DAG) -> DagDef:
     tasks = dag.topological_sort()
     bounds = _bounds(dag)
     schedule = schedule_of(dag.timetable, bounds)
+    condition, batches = _asset_schedule(dag)
     _check_dag(dag, scheduled=not isinstance(schedule, Unscheduled), bounds=bounds)
     definition = DagDef(
         dag_id=dag.dag_id,
         tasks=tuple(_task(dag, task, bounds) for task in tasks),
         groups=tuple(map(_group, dag.task_group_dict.values())),
         schedule=schedule,
+        asset_condition=condition,
+        batch_asset_events=batches,
         timezone=dag.timezone_name,
         start_date=bounds.earliest,
         end_date=bounds.latest,
@@ -87,6 +93,18 @@ def _bounds(dag: DAG) -> Bounds:
     return Bounds(plain_utc(start) if start else None, plain_utc(end) if end else None, bool(dag.catchup))
 
 
+def _asset_schedule(dag: DAG) -> tuple[AssetCondition | None, bool]:
+    """The DAG's condition on assets, and whether a run takes all the events that are waiting."""
+    if (assets := dag.timetable.asset_condition) is None:
+        return None, False
+    condition, batches = condition_of(assets), dag.timetable.batch_asset_events
+    if batches is None:
+        batches = condition.requires_batching or author_settings().scheduler.batch_asset_events
+    elif condition.requires_batching and not batches:
+        raise Invalid(f"DAG {dag.dag_id!r} waits for several assets at once, so remove batch_asset_events=False")
+    return condition.definition(), bool(batches)
+
+
 def _check_dag(dag: DAG, scheduled: bool, bounds: Bounds) -> None:
     if scheduled and bounds.catchup and bounds.earliest is None:
         raise Invalid(f"DAG {dag.dag_id!r} has catchup=True but no start_date: say from when it should catch up")
@@ -98,7 +116,7 @@ def _check_dag(dag: DAG, scheduled: bool, bounds: Bounds) -> None:
     for owner, address in dag.owner_links.items():
         if not str(address).lower().startswith(("http://", "https://", "mailto:")):
             raise Invalid(f"DAG {dag.dag_id!r} links {owner!r} to {address!r}: use an http, https or mailto address")
-    for name, param in dag.params.params.items() if scheduled else ():
+    for name, param in dag.params.params.items() if scheduled or dag.timetable.asset_condition else ():
         if problem := param.problem_with(param.value):
             raise Invalid(f"DAG {dag.dag_id!r} has a schedule, so its param {name!r} needs a valid default: {problem}")
 
@@ -108,9 +126,10 @@ def _run_types(dag: DAG, scheduled: bool) -> tuple[RunType, ...] | None:
         return None
     if not set(dag.allowed_run_types) <= set(RunType):
         raise Invalid(f"The allowed_run_types of DAG {dag.dag_id!r} must be among {', '.join(RunType)}")
-    needed = RunType.SCHEDULED if scheduled else RunType.MANUAL
-    if needed not in dag.allowed_run_types:
-        raise Invalid(f"With its schedule, DAG {dag.dag_id!r} needs {needed.value!r} among its allowed_run_types")
+    automatic = {RunType.SCHEDULED: scheduled, RunType.ASSET_TRIGGERED: dag.timetable.asset_condition is not None}
+    for needed in [kind for kind, is_made in automatic.items() if is_made] or [RunType.MANUAL]:
+        if needed not in dag.allowed_run_types:
+            raise Invalid(f"With its schedule, DAG {dag.dag_id!r} needs {needed.value!r} among its allowed_run_types")
     return tuple(kind for kind in RunType if kind in dag.allowed_run_types)
 
 
@@ -177,6 +196,8 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         start_date=plain_utc(task.start_date) if task.start_date and task.start_date != bounds.earliest else None,
         end_date=plain_utc(task.end_date) if task.end_date and task.end_date != bounds.latest else None,
         events=events,
+        inlets=definitions(task.inlets),
+        outlets=definitions(task.outlets),
         operator_name=task.operator_name if task.operator_name != task.task_type else None,
         operator_module=task.operator_class.__module__,
         display_name=_text(task._task_display_name),

@@ -16,6 +16,7 @@ from tradewind.model.errors import Invalid
 from tradewind.schedules import Bounds, Schedule, Slot
 from tradewind.schedules.crontab import PRESETS, cron_ticks
 from tradewind.schedules.ticks import Ticks
+from tradewind.sdk.assets import BaseAsset, condition_of
 from tradewind.sdk.time_values import (
     Duration,
     Timezone,
@@ -79,6 +80,7 @@ class Timetable:
     active_runs_limit: int | None = None
     partitioned: bool = False
     asset_condition: Any = None
+    batch_asset_events: bool | None = None
     run_ordering: tuple[str, ...] = ("data_interval_end", "logical_date")
 
     @property
@@ -365,14 +367,40 @@ class EventsTimetable(BuiltInTimetable):
         return schedules.Events(moments, bool(self.restrict_to_events), self._label)
 
 
+class AssetTriggeredTimetable(NullTimetable):
+    """Runs when its assets are updated: once for each event or, in batches, once for all that are waiting."""
+
+    def __init__(self, assets: Any, *, batch_asset_events: bool | None = None) -> None:
+        self.asset_condition = condition_of(assets)
+        self.batch_asset_events = batch_asset_events
+
+    def _as_schedule(self) -> Schedule:
+        return schedules.Unscheduled()
+
+    def _describe(self) -> str:
+        return "Triggered by assets"
+
+    @property
+    def summary(self) -> str:
+        return "Asset"
+
+
+class AssetAndTimeSchedule(Timetable):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise Invalid(
+            "Tradewind does not support AssetAndTimeSchedule. Schedule the DAG by time, and begin it with an "
+            "AssetEventSensor."
+        )
+
+
 class AssetOrTimeSchedule(Timetable):
     """Runs on its timetable, and also whenever its assets are updated."""
 
     def __init__(self, *, timetable: Timetable, assets: Any, batch_asset_events: bool | None = None) -> None:
-        if not isinstance(timetable, Timetable) or isinstance(timetable, AssetOrTimeSchedule):
+        if not isinstance(timetable, Timetable) or timetable.asset_condition is not None:
             raise Invalid("AssetOrTimeSchedule needs a timetable that goes by time, such as CronTriggerTimetable.")
         self.timetable = timetable
-        self.asset_condition = assets
+        self.asset_condition = condition_of(assets)
         self.batch_asset_events = batch_asset_events
         self.periodic = timetable.periodic
         self.can_be_scheduled = timetable.can_be_scheduled
@@ -420,6 +448,10 @@ class PartitionedAssetTimetable(_Partitioned):
     pass
 
 
+class PartitionedAtRuntime(_Partitioned):
+    pass
+
+
 def _no_partitions(timetable: Timetable) -> Invalid:
     return Invalid(
         f"{type(timetable).__name__} needs asset partitions, which Tradewind does not support. "
@@ -432,8 +464,10 @@ def timetable_for(schedule_argument: object, timezone: Timezone) -> Timetable:
     match schedule_argument:
         case Timetable():
             return schedule_argument._in_zone(timezone)
-        case None:
+        case None | []:
             return NullTimetable()
+        case BaseAsset() | list() | tuple() | set() | frozenset():
+            return AssetTriggeredTimetable(schedule_argument)
         case "@once":
             return OnceTimetable()
         case "@continuous":

@@ -1,8 +1,8 @@
 """Assets, their events, and each consumer's queue of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, Emission
 from tradewind.model.dag import DagDef
 from tradewind.model.runs import InstanceInfo
+from tradewind.rules.assets import is_about
 from tradewind.store import notices
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared, binds, upsert
@@ -29,8 +30,8 @@ _CONSUMERS = Prepared(
         sa.select(_use.dag_id)
         .join(t.dag, t.dag.c.dag_id == _use.dag_id)
         .where(_use.by == sa.bindparam("by"), _use.value == sa.bindparam("value"), _use.role == "schedule")
-        # As in Airflow, a paused DAG misses what happens meanwhile.
-        .where(~t.dag.c.is_paused, ~t.dag.c.is_stale)
+        # As in Airflow, a paused DAG misses what happens meanwhile. One whose file is away for a moment does not.
+        .where(~t.dag.c.is_paused)
     )
 )
 _DELIVER = Prepared(lambda _: t.asset_delivery.insert().values(binds(t.asset_delivery, ["dag_id", "event_id"])))
@@ -42,6 +43,24 @@ _CONSUME = Prepared(
         .values(binds(t.asset_delivery, ["dag_run_id"]))
     )
 )
+_WAITING = (_delivery.dag_id == sa.bindparam("dag_id"), _delivery.dag_run_id.is_(None))
+_alias = t.asset_event_alias.c
+_SAMPLES = Prepared(
+    lambda _: (
+        sa.select(sa.func.min(_e.id), sa.func.min(_e.timestamp), _a.name, _a.uri, _alias.alias)
+        .select_from(t.asset_delivery.join(t.asset_event).join(t.asset).outerjoin(t.asset_event_alias))
+        .where(*_WAITING)
+        .group_by(_a.name, _a.uri, _alias.alias)
+    )
+)
+_QUEUE = sa.select(_e.id, _e.timestamp).join(t.asset_delivery).where(*_WAITING).order_by(_delivery.event_id)
+_WHOLE_QUEUE = Prepared(lambda _: _QUEUE)
+_HEAD_OF_QUEUE = Prepared(lambda _: _QUEUE.limit(1))
+
+
+class Queued(NamedTuple):
+    id: int
+    timestamp: datetime
 
 
 def leaves(condition: AssetCondition | None) -> Iterator[AssetDef | AssetRef]:
@@ -59,6 +78,13 @@ def record_uses(db: Connection, dag: DagDef, now: datetime) -> None:
         mentions += [(task.task_id, "outlet", asset) for asset in task.outlets]
         mentions += [(task.task_id, "inlet", asset) for asset in task.inlets]
     db.execute(t.asset_use.delete().where(_use.dag_id == dag.dag_id))
+    # As in Airflow, a queued event goes once the DAG is no longer scheduled on its asset.
+    if unwanted := [
+        {"dag_id": dag.dag_id, "event": event.id}
+        for event in (queued(db, dag.dag_id) if queue_of(db, dag.dag_id, whole=False) else ())
+        if not any(is_about(event, leaf) for leaf in leaves(dag.asset_condition))
+    ]:
+        db.execute(t.asset_delivery.delete().where(*_WAITING, _delivery.event_id == sa.bindparam("event")), unwanted)
     for task_id, role, asset in mentions:
         if isinstance(asset, AssetDef):
             by, value = "asset", str(define(db, asset, now, describes=bool(asset.extra) or asset.group != "asset"))
@@ -141,5 +167,32 @@ def queued(db: Connection, dag_id: str, limit: int | None = None) -> list[AssetE
     return read_events(db, query.order_by(_e.id).limit(limit))
 
 
-def consume(db: Connection, dag_id: str, events: Sequence[AssetEvent], run: int) -> None:
+def samples(db: Connection, dag_id: str) -> list[AssetEvent]:
+    """The first queued event of each asset and alias, without its extra or source: enough to judge a condition."""
+    return [
+        AssetEvent(id=event, timestamp=at, asset=AssetDef(name, uri), extra={}, aliases=(alias,) if alias else ())
+        for event, at, name, uri, alias in _SAMPLES.rows(db, dag_id=dag_id)
+    ]
+
+
+def queue_of(db: Connection, dag_id: str, *, whole: bool) -> list[Queued]:
+    """The DAG's queued events, oldest first, or just the oldest."""
+    return [Queued(*row) for row in (_WHOLE_QUEUE if whole else _HEAD_OF_QUEUE).rows(db, dag_id=dag_id)]
+
+
+def queue_missed(db: Connection, dag: DagDef) -> None:
+    """Queue the events of the DAG's assets that it has never been given."""
+    given = sa.exists().where(_delivery.dag_id == dag.dag_id, _delivery.event_id == _e.id)
+    for leaf in leaves(dag.asset_condition):
+        missed = sa.select(sa.literal(dag.dag_id), _e.id).select_from(t.asset_event.join(t.asset)).where(~given)
+        if isinstance(leaf, AssetDef):
+            missed = missed.where(_a.name == leaf.name, _a.uri == leaf.uri)
+        elif leaf.by == "alias":
+            missed = missed.join(t.asset_event_alias).where(_alias.alias == leaf.value)
+        else:
+            missed = missed.where(_a[leaf.by] == leaf.value)
+        db.execute(t.asset_delivery.insert().from_select(["dag_id", "event_id"], missed))
+
+
+def consume(db: Connection, dag_id: str, events: Iterable[AssetEvent | Queued], run: int) -> None:
     _CONSUME.run(db, [{"the_dag": dag_id, "the_event": event.id, "dag_run_id": run} for event in events])
