@@ -119,8 +119,8 @@ def _check_limit(max_active_runs: int) -> None:
 
 
 def _holding(request: Request, slots: list[Slot]) -> Any:
-    dates = sorted([slots[0].start, slots[-1].start])
-    return (_r.dag_id == request.dag_id) & _r.logical_date.between(*dates)
+    first, last = sorted([slots[0].start, slots[-1].start])
+    return (_r.dag_id == request.dag_id) & _r.logical_date.between(first, last)
 
 
 def plan(db: Connection, request: Request, slots: list[Slot]) -> list[Step]:

@@ -6,6 +6,7 @@ from tradewind.executors.desk import reply
 from tradewind.model.orders import Exited, Heard
 from tradewind.model.requests import Asked, CallbacksDone, Finish, Result, Started, TriggerFired
 from tradewind.model.states import ACTIVE, UNFINISHED_RUNS
+from tradewind.operations import backfills
 from tradewind.rules import attempts, progress
 from tradewind.rules.state import Run
 from tradewind.scheduler.callbacks import Callbacks
@@ -48,6 +49,7 @@ class Cache:
         for run_id in self._dispatch.live.keys() - c.runs.keys():
             self._dispatch.stop_run(run_id, "its run has ended")
         self._callbacks.load_all()
+        backfills.complete_finished(c.db, c.now)
 
     def take_notices(self) -> None:
         c = self.context
@@ -77,6 +79,8 @@ class Cache:
         known = self._lifecycle.drop(run_id) or record
         if record and record.state in UNFINISHED_RUNS:
             self._lifecycle.adopt(record)
+        if known and not record:
+            self._lifecycle.left_backfill(known)
         if run_id not in self.context.runs:
             self._dispatch.stop_run(run_id, (record and record.reason) or "its run has ended")
         self._callbacks.reload(run_id)

@@ -120,6 +120,8 @@ class Dispatch:
             self._run_of.pop(instance, None)
         elif not admission.is_waiting(instance):
             needs, date = self._needs(run, instance), record.logical_date or record.run_after
+            if record.backfill_id is not None:  # It may run backwards.
+                date = record.start_date or date
             rank = (record.backfill_id is not None, -(instance.priority_weight or 0), date, record.id, instance.serial)
             admission.enqueue(instance, rank, needs)
             self._run_of[instance] = run

@@ -12,6 +12,7 @@ from tradewind.model.jobs import InferInterval
 from tradewind.model.orders import Retire
 from tradewind.model.requests import Result
 from tradewind.model.states import ACTIVE, UNFINISHED_RUNS, RunState, TaskState
+from tradewind.operations import backfills as backfill_operations
 from tradewind.operations import dags as dag_operations
 from tradewind.operations import runs as run_operations
 from tradewind.operations.audit import Actor
@@ -54,6 +55,7 @@ class Lifecycle:
         c.untended[dag.dag_id] = None
         if record.state is RunState.QUEUED:
             self._queued[record.id] = dag.queued.setdefault(record.backfill_id, {})[record.id] = record
+            dag.surveyed.pop(record.backfill_id, None)
             return
         run = self._activate(dag, self._load(dag, record))
         live = self._dispatch.live.get(record.id, {})
@@ -98,6 +100,7 @@ class Lifecycle:
             del queued[record.backfill_id][run_id]
             if not queued[record.backfill_id]:
                 del queued[record.backfill_id]
+                c.dags[record.dag_id].surveyed.pop(record.backfill_id, None)
         elif run := c.runs.pop(run_id, None):
             record, dag = run.record, c.dags[run.record.dag_id]
             for tracker in self.trackers:
@@ -147,24 +150,33 @@ class Lifecycle:
             "the DAG is paused"
             if dag.is_paused
             else "its backfill is paused"
-            if backfill and backfill.is_paused
+            if backfill and backfill.is_paused and not backfill.completed_at
             else None
         )
         full = f"{'its backfill' if backfill else 'the DAG'} has reached max_active_runs: {limit}"
-        waiting = list(dag.queued[backfill_id].values())
-        waiting.sort(key=_start_order, reverse=bool(backfill and backfill.run_backwards))
+        is_surveyed = dag.surveyed.get(backfill_id) == (blocked, obstacle, full)
+        if not is_surveyed:
+            backwards = bool(backfill and backfill.run_backwards)
+            waiting = sorted(dag.queued[backfill_id].values(), key=_start_order, reverse=backwards)
+            dag.queued[backfill_id] = {record.id: record for record in waiting}
+            dag.surveyed[backfill_id] = blocked, obstacle, full
+        starting: list[RunRecord] = []
         explained = []
-        for record in waiting:
+        for record in dag.queued[backfill_id].values():
             reason = blocked or (obstacle if record.snapshot is None else None)
-            if not reason and dag.running[backfill_id] >= limit:
+            if not reason and dag.running[backfill_id] + len(starting) >= limit:
                 reason = full
             reason = reason or self._not_yet(dag, record)
             if reason is None:
-                self.drop(record.id)
-                self._start(dag, self._load(dag, record))
+                starting.append(record)
             elif reason != record.reason:
                 record.reason = reason
                 explained.append(record)
+            elif is_surveyed and reason in (blocked, full):
+                break  # All the rest say so too, and a backfill has thousands.
+        for record in starting:
+            self.drop(record.id)
+            self._start(dag, self._load(dag, record))
         if explained:
             runs.save_records(c.db, explained, c.now)
 
@@ -216,18 +228,20 @@ class Lifecycle:
         if run.graph is not dag.version.graph:
             run.use_graph(dag.version.graph)
 
+    def left_backfill(self, record: RunRecord) -> None:
+        """A run has ended or was deleted, and may have been its backfill's last."""
+        c, dag = self._c, self._c.dags.get(record.dag_id)
+        if record.backfill_id is not None and not (dag and record.backfill_id in dag.queued):
+            backfill_operations.complete_finished(c.db, c.now, record.backfill_id)
+            if dag:
+                dag.backfills.pop(record.backfill_id, None)
+
     def ended(self, record: RunRecord) -> None:
         c = self._c
         if run := c.runs.get(record.id):
             c.orders.append(Retire(host_key(run)))
         self.drop(record.id)
-        if record.backfill_id is not None:
-            unfinished = sa.exists().where(_r.backfill_id == record.backfill_id, _r.state.in_(UNFINISHED_RUNS))
-            if not (record.dag_id in c.dags and record.backfill_id in c.dags[record.dag_id].queued):
-                done = t.backfill.update().where(t.backfill.c.id == record.backfill_id, ~unfinished)
-                c.db.execute(
-                    done.where(t.backfill.c.completed_at.is_(None)).values(completed_at=c.now, updated_at=c.now)
-                )
+        self.left_backfill(record)
         if run and record.state is RunState.FAILED and (limit := run.graph.dag.max_consecutive_failed_dag_runs):
             query = sa.select(_r.state).where(_r.dag_id == record.dag_id, _r.state.not_in(UNFINISHED_RUNS))
             if list(c.db.scalars(query.order_by(_r.run_after.desc()).limit(limit))) == [RunState.FAILED] * limit:
