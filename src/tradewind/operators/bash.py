@@ -21,6 +21,16 @@ def find_bash(path: str | None) -> str:
     return shutil.which("bash", path=path) or "bash"
 
 
+def run_bash(hook: SubprocessHook, command: str, **options: Any) -> SubprocessResult:
+    bash = find_bash(os.environ.get("PATH"))
+    print(f"Running command: {command}")
+    if len(command) <= _MAX_INLINE:
+        return hook.run_command([bash, "-c", command], **options)
+    with tempfile.NamedTemporaryFile(suffix=".sh", buffering=0) as script:
+        script.write(os.fsencode(command))
+        return hook.run_command([bash, script.name], **options)
+
+
 class BashOperator(BaseOperator):
     """Runs a command, or a `.sh` template, in Bash. The last line of its output becomes the task's XCom."""
 
@@ -67,7 +77,9 @@ class BashOperator(BaseOperator):
             raise AirflowException(f"The cwd of task {self.task_id!r} is {self.cwd!r}, which is not a folder")
         # The attempt has exported the context already, and inheriting is much cheaper than copying.
         inherits = self.env is None and type(self).get_env is BashOperator.get_env
-        result = self._run(None if inherits else self.get_env(context))
+        env = None if inherits else self.get_env(context)
+        hook, encoding = self.subprocess_hook, self.output_encoding
+        result = run_bash(hook, self.bash_command, env=env, output_encoding=encoding, cwd=self.cwd)
         if result.exit_code in self.skip_on_exit_code:
             raise AirflowSkipException(f"The command returned exit code {result.exit_code}, which skips the task")
         if result.exit_code:
@@ -75,18 +87,6 @@ class BashOperator(BaseOperator):
                 f"Bash command failed. The command returned a non-zero exit code {result.exit_code}."
             )
         return self.output_processor(result.output)
-
-    def _run(self, env: dict[str, str] | None) -> SubprocessResult:
-        bash, command = find_bash(os.environ.get("PATH")), self.bash_command
-        print(f"Running command: {command}")
-        run = functools.partial(
-            self.subprocess_hook.run_command, env=env, output_encoding=self.output_encoding, cwd=self.cwd
-        )
-        if len(command) <= _MAX_INLINE:
-            return run([bash, "-c", command])
-        with tempfile.NamedTemporaryFile(suffix=".sh", buffering=0) as script:
-            script.write(os.fsencode(command))
-            return run([bash, script.name])
 
     def on_kill(self) -> None:
         self.subprocess_hook.send_sigterm()

@@ -1,5 +1,6 @@
 """`@task` and its kinds, `@setup` and `@teardown`."""
 
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar, overload
 
@@ -13,7 +14,7 @@ from tradewind.operators.python import (
 )
 from tradewind.sdk.context import Context
 from tradewind.sdk.decorators import DecoratedOperator, TaskDecorator, TaskGroupDecorator, task_decorator_factory
-from tradewind.sdk.exceptions import AirflowSkipException
+from tradewind.sdk.exceptions import AirflowFailException, AirflowSkipException
 from tradewind.sdk.operator import BaseOperator
 
 P = ParamSpec("P")
@@ -61,10 +62,26 @@ class _BashDecoratedOperator(DecoratedOperator, BashOperator):
         return super().execute(context)
 
 
+class _StubOperator(DecoratedOperator):
+    """Stands for a task that is written in another language."""
+
+    custom_operator_name = "@task.stub"
+
+    def __init__(self, *, queue: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs, **{"queue": queue} if queue else {})
+
+    def execute(self, context: Context) -> Any:
+        raise AirflowFailException(
+            f"Task {self.task_id!r} is a stub for a worker in another language, and Tradewind runs only Python: "
+            "call the program from @task.bash"
+        )
+
+
 class TaskKind:
     """A decorator that makes tasks of one operator class. It takes that operator's arguments."""
 
-    def __init__(self, operator_class: type[BaseOperator]) -> None:
+    def __init__(self, operator_class: type[BaseOperator] | str) -> None:
+        """A class that is given by its path in this package is loaded on first use."""
         self._operator_class = operator_class
 
     @overload
@@ -72,14 +89,38 @@ class TaskKind:
     @overload
     def __call__(self, **kwargs: Any) -> Callable[[Callable[P, R]], TaskDecorator[P, R]]: ...
     def __call__(self, python_callable: Any = None, **kwargs: Any) -> Any:
-        return task_decorator_factory(python_callable, decorated_operator_class=self._operator_class, **kwargs)
+        kind: Any = self._operator_class
+        if isinstance(kind, str):
+            module, _, name = kind.rpartition(".")
+            kind = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+        if isinstance(python_callable, str) and "python" in kind.template_fields:  # @task.external_python(path)
+            python_callable, kwargs["python"] = None, python_callable
+        return task_decorator_factory(python_callable, decorated_operator_class=kind, **kwargs)
+
+
+python_task = TaskKind(_PythonDecoratedOperator)
+bash_task = TaskKind(_BashDecoratedOperator)
+branch_task = TaskKind(_BranchPythonDecoratedOperator)
+short_circuit_task = TaskKind(_ShortCircuitDecoratedOperator)
+stub = TaskKind(_StubOperator)
+sensor_task = TaskKind("sensors.DecoratedSensorOperator")
+virtualenv_task = TaskKind("isolated.operators._PythonVirtualenvDecoratedOperator")
+external_python_task = TaskKind("isolated.operators._PythonExternalDecoratedOperator")
+branch_virtualenv_task = TaskKind("isolated.operators._BranchPythonVirtualenvDecoratedOperator")
+branch_external_python_task = TaskKind("isolated.operators._BranchExternalPythonDecoratedOperator")
 
 
 class TaskKinds(TaskKind):
-    python = TaskKind(_PythonDecoratedOperator)
-    bash = TaskKind(_BashDecoratedOperator)
-    branch = TaskKind(_BranchPythonDecoratedOperator)
-    short_circuit = TaskKind(_ShortCircuitDecoratedOperator)
+    python = python_task
+    bash = bash_task
+    branch = branch_task
+    short_circuit = short_circuit_task
+    stub = stub
+    sensor = sensor_task
+    virtualenv = virtualenv_task
+    external_python = external_python_task
+    branch_virtualenv = branch_virtualenv_task
+    branch_external_python = branch_external_python_task
 
     @staticmethod
     def run_if(condition: Condition, skip_message: str | None = None) -> Callable[[R], R]:

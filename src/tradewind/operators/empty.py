@@ -1,4 +1,4 @@
-"""EmptyOperator."""
+"""Operators that do no work."""
 
 from tradewind.sdk.context import Context
 from tradewind.sdk.operator import BaseOperator
@@ -12,3 +12,13 @@ class EmptyOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         pass
+
+
+class SmoothOperator(BaseOperator):
+    """Airflow's joke: it logs a link to the song."""
+
+    ui_color = "#e8f7e4"
+    yt_link = "https://www.youtube.com/watch?v=4TYv2PhG89A"
+
+    def execute(self, context: Context) -> None:
+        print(f"Smooth Operator, by Sade: {self.yt_link}")

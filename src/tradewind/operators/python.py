@@ -7,7 +7,7 @@ from typing import Any
 from tradewind.sdk.asset_events import drained
 from tradewind.sdk.branching import BranchMixIn, SkipMixin
 from tradewind.sdk.context import KNOWN_KEYS, Context
-from tradewind.sdk.operator import BaseOperator
+from tradewind.sdk.operator import FAILED_TRIGGER, BaseOperator
 from tradewind.sdk.signatures import parameters_of
 
 _MAX_SHOWN = 10_000
@@ -74,6 +74,22 @@ class PythonOperator(BaseOperator):
             shown = str(result)
             # A secret that was cut in two would escape masking, so a long value is left out whole.
             print("Done. Returned value was:", shown if len(shown) <= _MAX_SHOWN else f"({len(shown):,} characters)")
+        return result
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
+        if next_method == FAILED_TRIGGER:
+            from tradewind.operators.questions import open_question
+
+            if open_question(context).get("waiting") is not None:
+                return self._resume_with_input(context, None)
+        return super().resume_execution(next_method, next_kwargs, context)
+
+    def _resume_with_input(self, context: Context, event: dict[str, Any] | None) -> Any:
+        """Call the function anew. Its `request_input` takes the answer, which is None if time ran out."""
+        self._input = event
+        result = self.execute(context)
+        if "_input" in vars(self):
+            raise RuntimeError("The function was answered but did not ask again, so it ignored the answer")
         return result
 
     def determine_kwargs(self, context: Mapping[str, Any]) -> Mapping[str, Any]:

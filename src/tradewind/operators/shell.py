@@ -47,6 +47,8 @@ class SubprocessHook(BaseHook):
         env: Mapping[str, str] | None = None,
         output_encoding: str = "utf-8",
         cwd: str | None = None,
+        *,
+        pass_fds: Sequence[int] = (),
     ) -> SubprocessResult:
         with working_directory(cwd) as folder:
             self.sub_process = process = subprocess.Popen(
@@ -56,6 +58,7 @@ class SubprocessHook(BaseHook):
                 stderr=subprocess.STDOUT,
                 cwd=folder,
                 env=env,
+                pass_fds=pass_fds,
                 start_new_session=True,
             )
             assert process.stdout is not None

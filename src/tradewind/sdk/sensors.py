@@ -157,7 +157,7 @@ class BaseSensorOperator(BaseOperator):
             self._time_out()
         except (Exception, AirflowTaskTimeout) as error:
             self._judge(error)
-        self._come_back(self._pause(self._began(), self._reschedules() + 1))
+        return self._come_back(self._pause(self._began(), self._reschedules() + 1))
 
     def _judge(self, error: BaseException) -> None:
         """Raise what the error means for this sensor, or return if it only counts as a poke that found nothing."""

@@ -1,0 +1,1 @@
+"""Running a function in another Python: a virtual environment made for it, or one that exists."""
