@@ -165,10 +165,8 @@ class AssetEventSensor(BaseSensorOperator):
     def poke(self, context: Context) -> PokeReturnValue:
         history = InletEvents([self.asset])[self.asset].ascending(self.ascending)
         for bound, narrow in ((self.after, history.after), (self.before, history.before)):
-            if hasattr(bound, "resolve"):
-                narrow(bound.resolve(context))
-            elif bound is not None:
-                narrow(bound(context=context, jinja_env=self.get_template_env()) if callable(bound) else bound)
+            if bound is not None:
+                narrow(bound.resolve(context) if hasattr(bound, "resolve") else bound)
         for key, value in (self.extra or {}).items():
             history.extra(key, value)
         events = list(history if self.limit is None else history.limit(self.limit))

@@ -102,8 +102,8 @@ class DateTimeSensor(_ClockSensor):
 
     template_fields: Sequence[str] = ("target_time",)
 
-    def __init__(self, *, target_time: dt.datetime | str, **kwargs: Any) -> None:
-        super().__init__(**{"deferrable": False} | kwargs)
+    def __init__(self, *, target_time: dt.datetime | str, deferrable: bool = False, **kwargs: Any) -> None:
+        super().__init__(deferrable=deferrable, **kwargs)
         self.target_time = target_time
 
     def _target(self, context: Context) -> dt.datetime:
@@ -112,7 +112,8 @@ class DateTimeSensor(_ClockSensor):
 
 class DateTimeSensorAsync(DateTimeSensor):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"deferrable": True})
+        kwargs["deferrable"] = True
+        super().__init__(**kwargs)
 
 
 class TimeSensor(_ClockSensor):
@@ -137,7 +138,8 @@ class TimeSensor(_ClockSensor):
 
 class TimeSensorAsync(TimeSensor):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"deferrable": True})
+        kwargs["deferrable"] = True
+        super().__init__(**kwargs)
 
 
 class TimeDeltaSensor(_ClockSensor):
@@ -159,7 +161,8 @@ class TimeDeltaSensor(_ClockSensor):
 
 class TimeDeltaSensorAsync(TimeDeltaSensor):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"deferrable": True})
+        kwargs["deferrable"] = True
+        super().__init__(**kwargs)
 
 
 class WaitSensor(_ClockSensor):

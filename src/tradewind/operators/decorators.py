@@ -67,9 +67,6 @@ class _StubOperator(DecoratedOperator):
 
     custom_operator_name = "@task.stub"
 
-    def __init__(self, *, queue: str | None = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs, **{"queue": queue} if queue else {})
-
     def execute(self, context: Context) -> Any:
         raise AirflowFailException(
             f"Task {self.task_id!r} is a stub for a worker in another language, and Tradewind runs only Python: "

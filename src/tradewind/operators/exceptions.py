@@ -1,6 +1,6 @@
 """What the standard operators raise."""
 
-from tradewind.sdk.exceptions import AirflowException
+from tradewind.sdk.exceptions import AirflowException, AirflowFailException, DagRunAlreadyExists
 
 
 class AirflowExternalTaskSensorException(AirflowException):
@@ -41,6 +41,10 @@ class DuplicateStateError(AirflowExternalTaskSensorException):
 
 class DagIsPaused(AirflowException):
     """The DAG to trigger is paused."""
+
+
+class RunExists(DagRunAlreadyExists, AirflowFailException):
+    """The run to trigger exists, which no retry would change."""
 
 
 class HITLTriggerEventError(Exception):

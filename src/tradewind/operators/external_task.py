@@ -69,7 +69,9 @@ class ExternalTaskSensor(BaseSensorOperator):
         deferrable: bool = DEFERRABLE,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**({} if poll_interval is None else {"poke_interval": poll_interval}) | kwargs)
+        if poll_interval is not None:
+            kwargs.setdefault("poke_interval", poll_interval)
+        super().__init__(**kwargs)
         if sum(map(bool, (external_task_id, external_task_ids, external_task_group_id))) > 1:
             raise ValueError(
                 f"Sensor {self.task_id!r} takes one of external_task_id, external_task_ids and external_task_group_id"

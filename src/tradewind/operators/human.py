@@ -101,7 +101,9 @@ class HITLEntryOperator(HITLOperator):
     OK = "OK"
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**({} if "options" in kwargs else {"options": [self.OK], "defaults": [self.OK]}) | kwargs)
+        if "options" not in kwargs:
+            kwargs = {"options": [self.OK], "defaults": [self.OK], **kwargs}
+        super().__init__(**kwargs)
 
 
 class ApprovalOperator(HITLOperator, SkipMixin):

@@ -15,7 +15,7 @@ from tradewind.model.requests import FindRuns, GetDag, TriggerRun
 from tradewind.model.runs import Watch
 from tradewind.model.states import RunState
 from tradewind.operators.clock import moment_of
-from tradewind.operators.exceptions import DagIsPaused
+from tradewind.operators.exceptions import DagIsPaused, RunExists
 from tradewind.operators.external_task import address_of, pushed_by
 from tradewind.operators.triggers import DEFERRABLE
 from tradewind.operators.watches import States, state_names
@@ -25,7 +25,6 @@ from tradewind.sdk.exceptions import (
     AirflowException,
     AirflowSkipException,
     DagNotFound,
-    DagRunAlreadyExists,
     DagRunNotFound,
 )
 from tradewind.sdk.instance import TaskInstanceKey
@@ -129,7 +128,7 @@ class TriggerDagRunOperator(BaseOperator):
             store.delete(RUN_ID_KEY)
             if _is_true(self.skip_when_already_exists):
                 raise AirflowSkipException(str(error)) from None
-            raise DagRunAlreadyExists(f"{error}. To go on, set reset_dag_run or skip_when_already_exists") from None
+            raise RunExists(f"{error}. To go on, set reset_dag_run or skip_when_already_exists") from None
         if self.durable and self.reset_dag_run:
             store.set(RUN_ID_KEY, run.run_id)
         print(f"Started run {run.run_id} of DAG {self.trigger_dag_id}")
@@ -182,7 +181,7 @@ class TriggerDagRunOperator(BaseOperator):
 
 def _date(value: Date) -> dt.datetime | None:
     # A template of the logical date gives "None" in a run that has none.
-    return None if isinstance(value, ArgNotSet) or value in (None, "", "None") else plain_utc(moment_of(value))  # type: ignore[arg-type]
+    return None if isinstance(value, ArgNotSet) or value in (None, "", "None") else plain_utc(moment_of(value))
 
 
 def _is_true(flag: object) -> bool:

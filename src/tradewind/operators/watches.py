@@ -32,7 +32,7 @@ def runs_of(watch: Watch) -> list[RunInfo]:
 async def _verdict(watch: Watch, interval: float) -> str:
     while (verdict := await in_thread(link.ask, CheckWatch(watch))) is None:
         await sleep(interval)
-    return verdict
+    return str(verdict)
 
 
 def _named_runs(run_ids: Sequence[str] | None, dates: Sequence[datetime] | None) -> dict[str, Any]:

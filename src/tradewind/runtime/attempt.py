@@ -11,16 +11,20 @@ from typing import Any
 from tradewind.model.jobs import RunTask
 from tradewind.model.requests import CallbacksDone, Finish, Started
 from tradewind.model.runs import Failed, Outcome, Resumption
+from tradewind.model.states import TaskState
 from tradewind.runtime import outcomes
-from tradewind.runtime.callbacks import call_each, context_for
+from tradewind.runtime.callbacks import announce, call_each, context_for, listening, tell_listeners
+from tradewind.runtime.extra_links import store_links
 from tradewind.runtime.interruptions import Interruptions
 from tradewind.sdk import context as contexts
-from tradewind.sdk import jinja, link, serde, templates
+from tradewind.sdk import jinja, link, plugins, serde, templates
 from tradewind.sdk.asset_events import drained
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.display import displayed, printable
 from tradewind.sdk.exceptions import AirflowFailException, AirflowTaskTimeout, TaskDeferred
+from tradewind.sdk.first_deferral import defer_at_once
 from tradewind.sdk.instance import TaskInstance
+from tradewind.sdk.links import links_of
 from tradewind.sdk.mapping import MappedOperator
 from tradewind.sdk.operator import FAILED_TRIGGER, TRIGGER_TIMEOUT, BaseOperator
 from tradewind.sdk.signatures import parameters_of
@@ -58,7 +62,8 @@ def run_attempt(dag: DAG, job: RunTask) -> None:
     outer_overwritten, templates.overwritten = templates.overwritten, []
     contexts.current.append(context)
     try:
-        attempt.run()
+        with listening() if plugins.active.listeners else contextlib.nullcontext():
+            attempt.run()
     finally:
         contexts.current.pop()
         _export(attempt.outer_environment)
@@ -91,6 +96,8 @@ class _Attempt:
             error = raised
             outcome = outcomes.interrupted(ti, raised)
 
+        if self.rendered and (links := links_of(ti.task)):
+            outcome = store_links(ti, links, outcome)
         fields = _fields(ti.task) if self.rendered and ti.task.overwrite_rtif_after_execution else None
         finish = Finish(outcome, self._label(), fields)
         _flush()  # Whoever sees the outcome must find the log complete.
@@ -99,7 +106,7 @@ class _Attempt:
             vars(ti).update(state=verdict.state, end_date=convert_to_utc(verdict.end_date))
             if isinstance(outcome, Failed):
                 self.context["exception"] = error
-            call_each(ti.task, verdict.event, self.context)
+            announce(self.context, verdict.event, outcome.error if isinstance(outcome, Failed) else None)
             _flush()
             link.tell(CallbacksDone())
         if isinstance(error, KeyboardInterrupt):
@@ -113,6 +120,10 @@ class _Attempt:
                 "user: remove the argument, and use sudo in the task's command"
             )
         self.outer_environment = _export(contexts.context_variables(context))
+        if plugins.active.listeners:
+            tell_listeners("on_task_instance_running", previous_state=TaskState.QUEUED, task_instance=self.ti)
+        if task.start_from_trigger and self.resume is None and not self.ti.reschedule_count:
+            defer_at_once(task, context)
         try:
             if deadline := outcomes.deadline_of(self.ti):
                 interruptions.start_timer(deadline.timestamp() - time.time())
@@ -120,6 +131,8 @@ class _Attempt:
                 drained(task._pre_execute_hook(context), context)
             task.pre_execute(context=context)
             call_each(task, "execute", context)
+            if task.start_from_trigger and task.start_trigger_args and self.resume is None:
+                task.start_trigger_args.defer(task, context)
             result = task.execute(context=context) if self.resume is None else self._resume(self.resume)
             result = drained(result, context)
         except AirflowTaskTimeout:

@@ -29,25 +29,31 @@ from tradewind.sdk.timezone import plain_utc
 
 
 def deadline_of(ti: TaskInstance) -> datetime | None:
-    """When the try's `execution_timeout` ends. It counts from the try's first start."""
+    """When the try's `execution_timeout` ends. It spans deferrals, but starts afresh with each rescheduled poke."""
     if not ti.task.execution_timeout:
         return None
-    return (ti.info.start_date or datetime.now(UTC)) + ti.task.execution_timeout
+    began = None if ti.reschedule_count else ti.info.start_date
+    return (began or datetime.now(UTC)) + ti.task.execution_timeout
 
 
 def succeeded(ti: TaskInstance, result: Any) -> Succeeded:
     task, xcoms, length = ti.task, {}, None
     if not task.do_xcom_push:
         result = None
-    if task.task_id in task.dag._mapped_over and ti.map_index < 0:
-        _check_mappable(task.task_id, result)
+    counted = result
+    if task.task_id in task.dag._mapped_over:
+        if result is None:  # It may have pushed its result by hand.
+            counted = ti.xcom_pull(map_indexes=ti.map_index)
+        if ti.map_index < 0:
+            _check_mappable(task.task_id, counted)
     if result is not None:
         if task.multiple_outputs:
             if not isinstance(result, Mapping):
                 raise TypeError(f"With multiple_outputs a task must return a dict, not a {type(result).__name__}")
-            xcoms = {key: xcom.encode(key, value) for key, value in result.items()}
-        xcoms[RETURN_KEY] = xcom.encode(RETURN_KEY, result)
-        length = len(result) if _is_mappable(result) else 1
+            xcoms = {key: xcom.encode(key, value, ti) for key, value in result.items()}
+        xcoms[RETURN_KEY] = xcom.encode(RETURN_KEY, result, ti)
+    if counted is not None:
+        length = len(counted) if _is_mappable(counted) else 1
     emissions = (ti.outlet_events or OutletEvents()).emissions(task.outlets) if task.outlets else ()
     return Succeeded(xcoms=xcoms, result_length=length, skips=tuple(dict.fromkeys(ti.skips)), emissions=emissions)
 
@@ -71,13 +77,15 @@ def _check_mappable(task_id: str, result: Any) -> None:
 
 
 def deferred(ti: TaskInstance, deferral: TaskDeferred) -> Deferred:
-    if not callable(getattr(ti.task, deferral.method_name, None)):
+    native = deferral.trigger.native_wait()
+    # A trigger that runs may end the task itself, and then needs no method.
+    if native and not callable(getattr(ti.task, deferral.method_name, None)):
         raise AttributeError(
             f"{ti.task.task_type} defers to the method {deferral.method_name!r}, which it does not have"
         )
     kwargs = dict(deferral.kwargs or {})
     until: Any
-    if native := deferral.trigger.native_wait():
+    if native:
         until, kwargs["event"] = native
         until = plain_utc(until) if isinstance(until, datetime) else until
     else:

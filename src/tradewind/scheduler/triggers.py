@@ -11,7 +11,7 @@ from tradewind.model.assets import AssetDef, Emission, TriggerDef
 from tradewind.model.jobs import CancelTrigger, HostTriggers, StartTrigger
 from tradewind.model.logs import task_log, watcher_log
 from tradewind.model.orders import Exited, Send, Stop
-from tradewind.model.requests import TriggerFired
+from tradewind.model.requests import TriggerFired, xcom_problem
 from tradewind.model.runs import AttemptId, Deferred, Failed, Outcome, Skipped, Succeeded
 from tradewind.model.states import TaskState
 from tradewind.model.wire import encode
@@ -153,6 +153,8 @@ class Triggers:
             c.working_on = key.run
             self._drop(instance)
             if fired.end_state:
+                if fired.end_state is not TaskState.SUCCESS:  # A success brings its own.
+                    run.changes.xcoms += [(instance, *xcom) for xcom in fired.xcoms.items() if not xcom_problem(*xcom)]
                 attempts.finish(run, instance, attempts.checked(_outcome(fired, run, instance)), c.now)
             else:
                 attempts.wake(run, instance, c.now, fired.event, fired.error)

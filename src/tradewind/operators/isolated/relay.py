@@ -4,12 +4,13 @@ import contextlib
 import socket
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from tradewind.model.errors import TradewindError
 from tradewind.model.jobs import Reply
-from tradewind.model.requests import Asked
+from tradewind.model.requests import Asked, Request
 from tradewind.model.wire import Closed, Wire, encode
 from tradewind.sdk import link
 
@@ -33,11 +34,12 @@ def _serve(wire: Wire) -> None:
         while True:
             for message in wire.receive():
                 asked = msgspec.msgpack.decode(message, type=Asked)
+                request: Request[Any] = asked.request
                 if not asked.id:
-                    link.tell(asked.request)
+                    link.tell(request)
                     continue
                 try:
-                    wire.put(Reply(asked.id, encode(link.ask(asked.request))))
+                    wire.put(Reply(asked.id, encode(link.ask(request))))
                 except TradewindError as error:
                     wire.put(Reply(asked.id, error=(type(error).__name__, str(error))))
                 wire.flush()

@@ -29,7 +29,7 @@ def _tradewind_run(function: "object", library_name: str, takes_arguments: bool,
                 return plain
             return pendulum.instance(plain).in_timezone(moment[1]) if moment[1] else pendulum.instance(plain, tz=None)
 
-    call = {"args": [], "kwargs": {}}
+    call: dict[str, typing.Any] = {"args": [], "kwargs": {}}
     if takes_arguments:
         with open(given, "rb") as arguments:
             call = Unpickler(arguments).load()

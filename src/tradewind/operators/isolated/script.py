@@ -4,6 +4,7 @@ import ast
 import functools
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ def write_python_script(
 
 
 def write_arguments(path: Path, serializer: str, args: Any, kwargs: Mapping[str, Any]) -> None:
-    class Pickler(SERIALIZERS[serializer].Pickler):  # type: ignore[misc,name-defined]
+    class Pickler(SERIALIZERS[serializer].Pickler):  # type: ignore[misc]
         def persistent_id(self, value: object) -> object:
             """Dates travel as text, since the other side may have another pendulum, or none."""
             if type(value) is pendulum.DateTime:
@@ -59,5 +60,9 @@ def write_arguments(path: Path, serializer: str, args: Any, kwargs: Mapping[str,
             inherited = getattr(super(), "reducer_override", None)
             return inherited(value) if inherited else NotImplemented
 
+    # A DAG file cannot be imported over there, so what it defines must travel whole.
+    for name in [name for name in sys.modules if name.startswith("dag_file_")] if serializer == "cloudpickle" else ():
+        SERIALIZERS[serializer].register_pickle_by_value(sys.modules[name])
     with path.open("wb") as file:
-        Pickler(file, protocol=4).dump({"args": args, "kwargs": kwargs})
+        options = {"recurse": True} if serializer == "dill" else {}
+        Pickler(file, protocol=4, **options).dump({"args": args, "kwargs": kwargs})

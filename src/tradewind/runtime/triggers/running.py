@@ -51,8 +51,12 @@ class RunningTrigger:
     def stop(self, *, kill: bool) -> None:
         if not self._is_over:
             self._is_over, self._is_killed = True, kill
-            if self._task:
-                self._task.cancel()
+            # Not at once: if this is the trigger's own step, its `run` may end first and its cleanup would be hit.
+            asyncio.get_running_loop().call_soon(self._cancel)
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
 
     def fail(self, error: str) -> None:
         if not self._is_over:

@@ -102,7 +102,7 @@ def _run(host: Callable[[], None], dump: int) -> NoReturn:
         leave(status)
 
     faulthandler.enable(dump)
-    os._exit = leave_a_trace  # type: ignore[assignment]
+    os._exit = leave_a_trace
     try:
         host()
         code = 0
