@@ -2,14 +2,13 @@
 
 import functools
 import logging
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 import msgspec
 
 from tradewind.model.jobs import WeighTasks
 from tradewind.model.requests import Result
-from tradewind.model.states import RunType, TaskState
-from tradewind.rules import reasons
 from tradewind.rules.graph import BUILT_IN_WEIGHT_RULES
 from tradewind.rules.state import Instance, Run
 from tradewind.scheduler.callbacks import Callbacks
@@ -20,14 +19,19 @@ from tradewind.store import lookups
 log = logging.getLogger(__name__)
 PAUSED = "paused"
 _WEIGHING = "weighing"
-_GOOD_ENOUGH = (TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED)
+
+
+class _Blocker(NamedTuple):
+    run: int
+    tasks: list[str]
+    reason: str
 
 
 class Holds:
     def __init__(self, context: Context, dispatch: Dispatch, callbacks: Callbacks) -> None:
         self._c, self._dispatch, self._callbacks = context, dispatch, callbacks
-        # By DAG, then by run and task: the earlier run that it waits for, if any, and why.
-        self._past: dict[str, dict[tuple[int, str], tuple[int, str] | None]] = {}
+        # By DAG, then by run and task.
+        self._past: dict[str, dict[tuple[int, str], _Blocker | None]] = {}
         self._weighed: set[Instance] = set()
         self._unweighed: dict[Run, dict[Instance, None]] = {}
 
@@ -46,7 +50,7 @@ class Holds:
             if (task.depends_on_past or task.wait_for_downstream) and (
                 blocker := self._past_blocker(run, task.task_id)
             ):
-                return ("past", task.task_id), blocker[1]
+                return ("past", task.task_id), blocker.reason
             if task.weight_rule not in BUILT_IN_WEIGHT_RULES and record.snapshot:
                 if instance not in self._weighed:
                     self._unweighed.setdefault(run, {})[instance] = None
@@ -54,38 +58,16 @@ class Holds:
                 self._weighed.discard(instance)
         return None
 
-    def _past_blocker(self, run: Run, task_id: str) -> tuple[int, str] | None:
+    def _past_blocker(self, run: Run, task_id: str) -> _Blocker | None:
         known = self._past.setdefault(run.record.dag_id, {})
         if (run.record.id, task_id) not in known:
-            known[run.record.id, task_id] = self._look_back(run, task_id)
+            known[run.record.id, task_id] = lookups.past_blocker(self._c.db, run, task_id)
         return known[run.record.id, task_id]
 
-    def _look_back(self, run: Run, task_id: str) -> tuple[int, str] | None:
-        db, record, task, dag = self._c.db, run.record, run.graph.tasks[task_id], run.graph.dag
-        previous = record.logical_date and lookups.previous_run(db, record, scheduled_only=dag.catchup)
-        if not previous or not previous.logical_date:
-            return None
-        if record.run_type is RunType.BACKFILL_JOB and lookups.opens_backfill(db, record):
-            return None
-        if dag.catchup and previous.logical_date < (task.start_date or dag.start_date or previous.logical_date):
-            return None
-        watched = [task_id, *(run.graph.downstream[task_id] if task.wait_for_downstream else ())]
-        states = lookups.states_in(db, previous.id, watched)
-        if not any(name == task_id for name, _ in states):
-            if task.ignore_first_depends_on_past and not lookups.ran_before(db, record, task_id):
-                return None
-            return previous.id, f"depends_on_past, and run {previous.run_id} has no {task_id}"
-        if waiting := sorted(
-            f"{name} ({state or 'not started'})" for name, state in states if state not in _GOOD_ENOUGH
-        ):
-            return previous.id, f"depends_on_past: waits for {reasons.some_of(waiting)} of run {previous.run_id}"
-        return None
-
-    def past_changed(self, dag_id: str, earlier_run: int | None = None) -> None:
-        """Look again at what waits for this run or, given None, for any run of the DAG."""
+    def past_changed(self, dag_id: str, affects: Callable[[_Blocker], bool] = lambda blocker: True) -> None:
         known = self._past.get(dag_id, {})
         for (run_id, task_id), blocker in list(known.items()):
-            if blocker is None or earlier_run in (None, blocker[0]):
+            if blocker is None or affects(blocker):
                 del known[run_id, task_id]
                 self._c.release(run_id, ("past", task_id))
         if not known:
