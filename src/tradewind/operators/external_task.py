@@ -18,8 +18,7 @@ from tradewind.sdk import link, xcom
 from tradewind.sdk.context import Context
 from tradewind.sdk.exceptions import AirflowSkipException
 from tradewind.sdk.instance import TaskInstanceKey
-
-BaseOperatorLink = object
+from tradewind.sdk.links import BaseOperatorLink
 from tradewind.sdk.sensors import BaseSensorOperator
 from tradewind.sdk.timezone import plain_utc
 from tradewind.sdk.triggers import SchedulerWait

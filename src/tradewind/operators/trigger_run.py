@@ -28,8 +28,7 @@ from tradewind.sdk.exceptions import (
     DagRunNotFound,
 )
 from tradewind.sdk.instance import TaskInstanceKey
-
-BaseOperatorLink = object
+from tradewind.sdk.links import BaseOperatorLink
 from tradewind.sdk.operator import BaseOperator
 from tradewind.sdk.sensors import seconds_of
 from tradewind.sdk.timezone import plain_utc
