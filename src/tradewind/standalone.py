@@ -23,6 +23,7 @@ from tradewind.config import Settings
 from tradewind.config.lock import lock_home
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model.errors import Conflict, Invalid, TradewindError
+from tradewind.model.marks import name_this_process
 from tradewind.model.wire import Closed
 
 log = logging.getLogger("tradewind")
@@ -77,7 +78,7 @@ class Standalone:
             log.info(
                 "Stopping. Running tasks get on_kill, and run again at the next start. Ctrl-C again to stop at once."
             )
-            self._stop(["api", "dag processor", "scheduler"])
+            self._stop(["api", "processor", "scheduler"])
         finally:
             self._kill(list(self._children.values()))
             self._stop_supervisor()
@@ -87,13 +88,14 @@ class Standalone:
         self._start_supervisor()
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
         gc.disable()
-        import tradewind.store.schema
+        from tradewind.store.database import Store
 
-        self._start_api()
+        Store.of(self._settings)  # Loads the database's driver. What is imported before a fork is in memory once.
         migration = self._fork("migration", self._migrate)
         import tradewind.parsing.service
         import tradewind.scheduler.service  # noqa: F401
 
+        self._start_api()
         del self._children[migration]
         if os.waitpid(migration, 0)[1]:
             raise SystemExit(1)
@@ -108,6 +110,7 @@ class Standalone:
         from tradewind.store.schema import open_store
 
         store = open_store(self._settings)
+        store.check_key()
         with store.write() as db:
             # No run may start on the code of last time before the folders have been read again.
             installation.put(db, "snapshot", None, datetime.now(UTC))
@@ -134,7 +137,7 @@ class Standalone:
         from tradewind.scheduler import service as scheduling
 
         to_processor, to_scheduler = self._links
-        self._fork("dag processor", lambda: parsing.serve(self._settings, to_processor), keep=to_processor)
+        self._fork("processor", lambda: parsing.serve(self._settings, to_processor), keep=to_processor)
         self._fork("scheduler", lambda: scheduling.serve(self._settings, to_scheduler), keep=to_scheduler)
 
     def _announce(self) -> None:
@@ -155,6 +158,7 @@ class Standalone:
         if pid := os.fork():
             self._children[pid] = name
             return pid
+        name_this_process(name)
         os.setpgid(0, 0)  # Ctrl-C reaches this process's parent alone.
         for fd in self._private:
             os.close(fd)
@@ -183,7 +187,7 @@ class Standalone:
             return
         log.error("The %s ended unexpectedly, and starts again.", " and the ".join(dead))
         if dead != ["api"]:
-            self._kill(["dag processor", "scheduler"])
+            self._kill(["processor", "scheduler"])
             self._stop_supervisor()
         time.sleep(_RESTART_PAUSE)
         if "api" in dead:

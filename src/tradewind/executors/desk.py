@@ -20,7 +20,7 @@ decode_asked = msgspec.msgpack.Decoder(Asked).decode
 def reply(job: int, asked: Asked, value: Any = None, error: errors.TradewindError | None = None) -> list[Order]:
     if not asked.id:
         return []
-    return [Send(job, encode(Reply(asked.id, encode(value), error and (type(error).__name__, str(error)))))]
+    return [Send(job, encode(Reply(asked.id, encode(value), (type(error).__name__, str(error)) if error else None)))]
 
 
 class Desk:

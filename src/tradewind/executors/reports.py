@@ -35,6 +35,9 @@ def clean(request: AnyRequest, masker: Masker, field_length: int) -> AnyRequest:
                 body = asked.body and masker.text(asked.body)
                 outcome = replace(outcome, until=replace(asked, subject=text(asked.subject), body=body))
             return Finish(outcome, label and text(label, 250), rendered and fields(rendered))
+        case Parsed(plugin_errors=dict(errors)) if errors:
+            rest = clean(replace(request, plugin_errors=None), masker, field_length)
+            return replace(rest, plugin_errors={name: text(error, _LONGEST_TRACE) for name, error in errors.items()})
         case Parsed(error=str(error)):
             return replace(request, error=text(error, _LONGEST_TRACE))
         case Parsed() if masker:

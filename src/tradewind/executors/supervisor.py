@@ -19,6 +19,7 @@ from tradewind.executors.loop import Loop, Timer
 from tradewind.executors.output import Output
 from tradewind.executors.process import Process, describe_exit
 from tradewind.model.jobs import Reply
+from tradewind.model.marks import name_this_process
 from tradewind.model.orders import Event, Exited, Heard, Order, Retire, Send, Start, Stop
 from tradewind.model.requests import Asked, Finish, MaskSecrets, Started, WriteLog
 from tradewind.model.wire import Closed, Wire, encode
@@ -170,6 +171,7 @@ def main(installation: int, *client_fds: int) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8 * settings.core.parallelism + 512)), hard))
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # A blocked signal would stay blocked in every task.
+    name_this_process("supervisor")
     strays.adopt_orphans()
     strays.kill_survivors(installation)
     hosts = Hosts(loop, settings, installation)

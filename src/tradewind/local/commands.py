@@ -20,6 +20,7 @@ from tradewind.model.errors import Invalid, NotFound
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.operations import runs
 from tradewind.operations.audit import Actor
+from tradewind.runtime import plugins, policies
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.timezone import convert_to_utc, plain_utc
 
@@ -42,6 +43,8 @@ def run_dag(
         if conn_file_path or variable_file_path:
             engine.read_through.use_files(conn_file_path, variable_file_path)
         _skip_matching(engine, mark_success_pattern)
+        if not policies.admit(dag):
+            raise Invalid(f"the cluster policy skips DAG {dag.dag_id!r}, so it cannot run")
         engine.add(dag)
         return _run(engine, dag, logical_date, run_conf, run_after)
 
@@ -79,7 +82,7 @@ def test_task(
             raise Invalid(f"task {task_id!r} " + ("is not mapped" if map_index >= 0 else "is mapped: give --map-index"))
         engine.add(dag, narrow=functools.partial(_only, task_id, map_index))
         engine.only_index, engine.read_through.includes_xcoms = map_index, True
-        run_id = logical_date and engine.read_through.run_id_at(dag_id, logical_date)
+        run_id = engine.read_through.run_id_at(dag_id, logical_date) if logical_date else None
         run = _run(engine, dag, logical_date or datetime.now(UTC), task_params, run_id=run_id)
         return not run.get_task_instances(TaskState.FAILED)
 
@@ -95,7 +98,8 @@ def _only(task_id: str, map_index: int, dag: DagDef) -> DagDef:
 def _session(settings: Settings, only: str | None) -> Iterator[tuple[Engine, Finder]]:
     finder = Finder(settings, only)
     engine = Engine(settings, finder.find)
-    with contextlib.closing(engine), masked_console(engine.masker, settings.logging.logging_level), engine.linked():
+    console = masked_console(engine.masker, settings.logging.logging_level)
+    with contextlib.closing(engine), console, engine.linked(), plugins.borrowed():
         yield engine, finder
 
 

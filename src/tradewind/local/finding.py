@@ -9,7 +9,7 @@ from tradewind.model.code import path_of
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.parsing.folders import Folders
 from tradewind.runtime.loading import load_dags
-from tradewind.runtime.parse import describe
+from tradewind.runtime.tracebacks import describe
 from tradewind.sdk.dag import DAG
 
 

@@ -37,7 +37,8 @@ class LocalTriggers:
         assert self._runner
         self._runner.run(asyncio.wait(self._tasks.values(), timeout=seconds, return_when=asyncio.FIRST_COMPLETED))
         for number, task in list(self._tasks.items()):
-            if task.done() and self._tasks.pop(number, None):
+            if task.done() and number in self._tasks:
+                del self._tasks[number]
                 self._on_fired(task.result())
 
     def close(self) -> None:

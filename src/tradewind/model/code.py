@@ -41,3 +41,5 @@ class Source(Struct, frozen=True, kw_only=True):
     reads: tuple[str, ...] = ()
     # Executing it again would give the same DAGs, so one execution may serve several attempts.
     pure: bool = False
+    # The plugins and policies that were loaded ahead of it.
+    extensions: tuple[str, ...] = ()

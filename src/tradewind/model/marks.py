@@ -26,3 +26,9 @@ def mark_of(pid: int) -> tuple[int, int] | None:
     except (OSError, AttributeError):
         return None
     return None if value < 0 else (value >> _PID_BITS, value & ((1 << _PID_BITS) - 1))
+
+
+def name_this_process(role: str) -> None:
+    """For `top` and `ps -o comm`, in which forks would otherwise all look alike."""
+    with contextlib.suppress(OSError), open("/proc/self/comm", "w") as file:
+        file.write(f"tw-{role}")

@@ -52,7 +52,7 @@ class Masker:
     def text(self, text: str) -> str:
         if not self._forms:
             return text
-        pieces, position = [], 0
+        pieces, position = list[str](), 0
         for start, end in self._spans(text):
             pieces += (text[position:start], MASK)
             position = end

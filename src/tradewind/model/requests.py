@@ -134,7 +134,9 @@ class GetTaskStore(Request[str | None], frozen=True):
 
 
 class SetTaskStore(Request[None], frozen=True):
-    key: str
+    """A value of None deletes the key or, given None for that too, every key."""
+
+    key: str | None
     value: str | None
 
 
@@ -252,6 +254,9 @@ class Parsed(Request[None], frozen=True):
     # It may have used a Variable, the network, a subprocess or a file elsewhere, so only time tells when it changes.
     volatile: bool = False
     seconds: float = 0
+    # Why plugins could not be loaded, by file or entry point. None if the parse did not get so far as to know.
+    plugin_errors: dict[str, str] | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Result(Request[None], frozen=True):

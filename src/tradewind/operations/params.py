@@ -41,4 +41,4 @@ def _problem(value: Any, schema: dict[str, Any]) -> str | None:
         error = jsonschema.exceptions.best_match(validator.iter_errors(value))
     except Exception as broken:  # The schema is the author's, and may be wrong in any way.
         return f"its schema cannot be applied ({broken})"
-    return error and error.message
+    return str(error.message) if error else None

@@ -122,6 +122,9 @@ def _get_task_store(request: r.GetTaskStore, db: Connection, asker: Asker) -> st
 @_answer.register
 def _set_task_store(request: r.SetTaskStore, db: Connection, asker: Asker) -> None:
     attempt = _own_instance(db, asker)[0]
+    if request.key is None:
+        db.execute(t.task_store.delete().filter_by(dag_run_id=attempt.run, serial=attempt.serial))
+        return
     if len(request.key) > MAX_ID_LENGTH:
         raise Invalid(f"a key of the task's state store has at most {MAX_ID_LENGTH} characters")
     place = {"dag_run_id": attempt.run, "serial": attempt.serial, "key": request.key}

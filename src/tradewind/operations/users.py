@@ -31,7 +31,8 @@ def admin_password(settings: Settings) -> str:
 def _hasher() -> "PasswordHasher":
     from argon2 import PasswordHasher
 
-    return PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # OWASP's parameters for Argon2id.
+    # One of OWASP's settings for Argon2id. Unlike a smaller block, the C library hands this one back after use.
+    return PasswordHasher(time_cost=1, memory_cost=46 * 1024, parallelism=1)
 
 
 def hash_password(password: str) -> str:

@@ -50,6 +50,8 @@ class Catalog:
         file, roots = parsed.source.file, self._folders.roots
         reads = {name for path in parsed.source.reads if (name := name_in_snapshot(path, roots))}
         self._note_dependencies(file, reads | parsed.source.modules.keys())
+        if parsed.plugin_errors is not None:
+            self._set_plugin_errors(db, parsed.plugin_errors, now)
         if parsed.error:
             self.set_error(db, file, parsed.error, now)
             record.flag_dags(db, self._owned.get(file, ()), has_import_errors=True)
@@ -78,6 +80,12 @@ class Catalog:
         if error or file in self.broken:
             record.set_error(db, file, error, now)
         (self.broken.add if error else self.broken.discard)(file)
+
+    def _set_plugin_errors(self, db: Connection, errors: dict[str, str], now: datetime) -> None:
+        """Every parse loads the plugins, so the latest knows which are broken."""
+        listed = {name for name in self.broken if name.startswith(("plugins/", "airflow.plugins="))}
+        for name in errors.keys() | (listed - self._folders.problems.keys()):
+            self.set_error(db, name, errors.get(name), now)
 
     def _keep_only(self, db: Connection, file: str, kept: set[str]) -> set[str]:
         dropped = self._owned.pop(file, set()) - kept

@@ -3,13 +3,13 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from tradewind.config import Settings
+from tradewind.config.ignore import IGNORE_FILE, IgnoreRules
 from tradewind.model.code import Manifest, digest_of, path_of
 from tradewind.model.errors import Invalid
-from tradewind.parsing.ignore import IGNORE_FILE, IgnoreRules
 
 MAX_CODE_BYTES = 16 * 2**20
 # Larger data files, and those past the total, stay out of snapshots: tasks read them from the live folder.
@@ -17,6 +17,8 @@ MAX_DATA_BYTES = 2**20
 MAX_SNAPSHOT_BYTES = 256 * 2**20
 _DAG_ROLES = ("dags/", "examples/")
 _SETTLED_NS = 2 * 10**9
+# Told the name and the path of each folder, before it is listed.
+OnFolder = Callable[[str, str], None]
 
 
 class File(NamedTuple):
@@ -39,14 +41,15 @@ def is_skipped(part: str) -> bool:
 
 
 class Folders:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, on_folder: OnFolder | None = None) -> None:
+        self._settings, self._on_folder = settings, on_folder
         self.roots = settings.code_folders
         self.files: dict[str, File] = {}
         # Files that cannot be used, and why.
         self.problems: dict[str, str] = {}
         self._ignore_files: dict[str, bytes] = {}
         self._ignore = IgnoreRules(settings.core.dag_ignore_file_syntax)
+        self._folders: set[str] = set()
         self._total = 0
 
     def manifest(self) -> Manifest:
@@ -61,8 +64,9 @@ class Folders:
         result = Scan(set(), {})
         for top in self.roots if names is None else names:
             found = dict(self._walk(top, path_of(top, self.roots), ()))
-            was_folder = top not in self.files and top not in found
-            before = [name for name in self.files if name.startswith(f"{top}/")] if was_folder else [top]
+            before = [top] if top in self.files else []
+            if not before and top in self._folders:
+                before = [name for name in self.files if name.startswith(f"{top}/")]
             for name in (name for name in before if name in self.files and name not in found):
                 self._forget(name)
                 result.changed.add(name)
@@ -77,12 +81,15 @@ class Folders:
     def _walk(self, name: str, path: str, above: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, os.stat_result]]:
         try:
             status = os.stat(path)
+            if self._on_folder and stat.S_ISDIR(status.st_mode):
+                self._on_folder(name, path)
             entries = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else []
         except OSError:
             return
         if stat.S_ISREG(status.st_mode):
             yield name, status
         elif (folder := (status.st_dev, status.st_ino)) not in above:  # Links are followed, but not in circles.
+            self._folders.add(name)
             for entry in entries:
                 if not is_skipped(entry) and entry.isprintable():
                     yield from self._walk(f"{name}/{entry}", f"{path}/{entry}", (*above, folder))

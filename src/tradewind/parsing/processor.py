@@ -1,6 +1,7 @@
 """Deciding which files to parse and when, and seeing each parse through."""
 
 import itertools
+import logging
 import re
 import time
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ from tradewind.model.wire import encode
 from tradewind.operations.requests import Asker
 from tradewind.parsing import record
 from tradewind.parsing.catalog import Catalog
-from tradewind.parsing.folders import Folders
+from tradewind.parsing.folders import Folders, OnFolder
 from tradewind.store import installation, notices
 from tradewind.store.database import Store, Unavailable
 
@@ -35,9 +36,9 @@ _FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 class Processor:
     """After `Unavailable` its memory may be ahead of the database: make a new one."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, on_folder: OnFolder | None = None) -> None:
         self._store, self._settings = store, settings
-        self.folders = Folders(settings)
+        self.folders = Folders(settings, on_folder)
         with store.read() as db:
             self._catalog = Catalog(db, settings, self.folders)
         self._desk = Desk(store, settings)
@@ -50,6 +51,7 @@ class Processor:
         # When to parse again the files that depend on something which cannot be watched.
         self._again_at: dict[str, float] = {}
         self._snapshot: str | None = None
+        self._warned: set[str] = set()
 
     @property
     def is_idle(self) -> bool:
@@ -184,6 +186,10 @@ class Processor:
         return []
 
     def _take(self, parsed: Parsed) -> None:
+        for warning in parsed.warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                logging.getLogger(__name__).warning("%s", warning)
         source, files = parsed.source, self.folders.files
         modules = {name: digest for name, digest in source.modules.items() if name in files and files[name].digest}
         if outdated := [name for name, digest in modules.items() if files[name].digest != digest]:

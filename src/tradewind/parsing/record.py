@@ -21,6 +21,7 @@ _DESCRIBED = [
     "max_consecutive_failed_dag_runs", "has_task_concurrency_limits", "has_asset_schedule",
 ]  # fmt: skip
 _VERSIONED = ["identity", "inputs", "digest", "data", "source"]
+_UNSEEN: Any = (None, 0, None, None, None, None, False)
 _THE_DAG = _d.dag_id == sa.bindparam("the_dag")
 _CURRENT = Prepared(
     lambda _: (
@@ -75,7 +76,7 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
         "source": origin.source,
     }
     rows = _CURRENT.rows(db, the_dag=dag.dag_id)
-    version_id, number, identity, inputs, digest, source, was_broken = rows[0] if rows else (None, 0, *[None] * 5)
+    version_id, number, identity, inputs, digest, source, was_broken = rows[0] if rows else _UNSEEN
     paused = paused if dag.is_paused_upon_creation is None else dag.is_paused_upon_creation
     _PUT_DAG.run(db, [_described(dag, origin, now) | {"dag_id": dag.dag_id, "is_paused": paused}])
     differs = digest != version["digest"]

@@ -13,10 +13,9 @@ from tradewind.store import installation
 from tradewind.store.database import Store, Unavailable
 
 log = logging.getLogger(__name__)
-# How soon a request to parse is seen, and a folder that has appeared or was swapped for another.
-_CHECK_SECONDS = 2
-# How soon a change is seen that no watcher reports, as on a network file system.
+# How soon a change is seen that no watcher reports, as on a network file system; and how soon if there is no watcher.
 _RESCAN_SECONDS = 30
+_UNWATCHED_RESCAN_SECONDS = 1
 
 
 def serve(settings: Settings, sock: socket.socket) -> None:
@@ -31,30 +30,30 @@ def serve(settings: Settings, sock: socket.socket) -> None:
 
 
 def _process(settings: Settings, store: Store, channel: Channel, watcher: Watcher) -> None:
-    processor = Processor(store, settings)
-    processor.scan()
-    channel.send(processor.step([]))
-    now = check_at = heartbeat_at = time.monotonic()
-    rescan_at, sweep_at = now + _RESCAN_SECONDS, now + settings.dag_processor.refresh_interval
+    processor = Processor(store, settings, watcher.watch)
+    rescan_at = heartbeat_at = 0.0
+    sweep_at = time.monotonic() + settings.dag_processor.refresh_interval
     while True:
-        events, readable = channel.wait(min(processor.next_wake(), check_at) - time.monotonic(), watcher.fileno())
+        wake_at = min(processor.next_wake(), watcher.due_at(), rescan_at, heartbeat_at, sweep_at)
+        events, readable = channel.wait(wake_at - time.monotonic(), *watcher.descriptors)
         if readable:
-            processor.scan(watcher.changes())
-        if (now := time.monotonic()) >= check_at:
-            check_at = now + _CHECK_SECONDS
-            if watcher.follow_roots() or now >= rescan_at:
-                rescan_at = now + _RESCAN_SECONDS
-                processor.scan()
-            if now >= sweep_at:
-                sweep_at = now + settings.dag_processor.refresh_interval
-                processor.sweep()
-            with store.read() as db:
-                requested = installation.has_parse_requests(db)
-            if requested or now >= heartbeat_at:
-                heartbeat_at = now + installation.HEARTBEAT_SECONDS
-                with store.write() as db:
-                    installation.put(db, "dag_processor", None, datetime.now(UTC))
-                    processor.enqueue(installation.take_parse_requests(db))
+            watcher.read()
+        now = time.monotonic()
+        if now >= watcher.due_at():
+            processor.scan(watcher.take())
+        if now >= rescan_at:
+            watcher.watch_for_roots()
+            processor.scan()
+            pause = _RESCAN_SECONDS if watcher.is_complete else _UNWATCHED_RESCAN_SECONDS
+            rescan_at = time.monotonic() + pause
+        if now >= sweep_at:
+            sweep_at = now + settings.dag_processor.refresh_interval
+            processor.sweep()
         channel.send(processor.step(events))
+        if now >= heartbeat_at:
+            heartbeat_at = now + installation.HEARTBEAT_SECONDS
+            with store.write() as db:
+                installation.put(db, "dag_processor", None, datetime.now(UTC))
+                processor.enqueue(installation.take_parse_requests(db))
         processor.commit()
         channel.send(processor.step([]))

@@ -1,79 +1,109 @@
-"""Hears of changes in the authors' folders as they happen."""
+"""Hears of changes in the authors' folders as they happen, through Linux's inotify, at no cost while there are none."""
 
-import contextlib
 import logging
+import math
 import os
-import queue
-import threading
+import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from tradewind.model.code import name_in_snapshot
 from tradewind.parsing.folders import is_skipped
 
 log = logging.getLogger(__name__)
-# A change is passed on once the folders have been quiet for a step, or after the longest delay. The step is also how
-# often the watching thread wakes when nothing happens.
-_STEP_MS = 40
-_LONGEST_DELAY_MS = 200
-_FIRST_TURN_MS = 1000
+# Changes are passed on once the folders have been quiet for a moment, or after the longest delay. A deletion waits
+# for the longest, since editors and deployments often put the file back.
+_QUIET = 0.01
+_LONGEST_DELAY = 0.2
 
 
 class Watcher:
-    """Its descriptor becomes readable when `changes` has something."""
-
     def __init__(self, roots: Mapping[str, Path]) -> None:
         self._roots = roots
-        self._readable, self._writable = os.pipe()
-        self._changes: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._stop = threading.Event()
-        self._watched: dict[str, tuple[Path, int]] = {}
+        # By watch: the folder's names in a snapshot. A root's parent has none.
+        self._names: dict[int, set[str]] = {}
+        self._changed: set[str] = set()
+        self._deleted: set[str] = set()
+        self._being_written: set[str] = set()
+        self._first = self._last = 0.0
+        self._inotify: Any = None
+        # Whether it hears of every local change. If not, the folders must be scanned often.
+        self.is_complete = sys.platform == "linux"
+        if sys.platform == "linux":
+            from inotify_simple import INotify, flags
 
-    def fileno(self) -> int:
-        return self._readable
+            self._flags = flags
+            self._entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.MASK_ADD
+            try:
+                self._inotify = INotify()
+            except OSError as error:
+                self._give_up(error)
 
-    def follow_roots(self) -> bool:
-        """Start watching, or start again if a folder has appeared or was swapped for another, and say if so."""
-        present = {}
-        for role, root in self._roots.items():
-            with contextlib.suppress(OSError):
-                inode = root.stat().st_ino
-                known = self._watched.get(role)
-                present[role] = known if known and known[1] == inode else (root.resolve(), inode)
-        if present == self._watched:
-            return False
-        self._stop.set()
-        self._stop, self._watched = threading.Event(), present
-        if real := {role: path for role, (path, _) in present.items()}:
-            threading.Thread(target=self._watch, args=(real, self._stop), daemon=True).start()
-        return True
+    @property
+    def descriptors(self) -> list[int]:
+        return [self._inotify.fileno()] if self._inotify else []
 
-    def _watch(self, roots: dict[str, Path], stop: threading.Event) -> None:
-        import watchfiles
+    def watch(self, name: str, path: str) -> None:
+        """Call it before listing the folder, so that nothing falls between the two."""
+        if self._inotify:
+            flags = self._flags
+            self._add(path, self._entries | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB, {name})
 
-        logging.getLogger("watchfiles").setLevel(logging.WARNING)
-        turns = watchfiles.watch(
-            *roots.values(),
-            watch_filter=None,
-            stop_event=stop,
-            step=_STEP_MS,
-            debounce=_LONGEST_DELAY_MS,
-            rust_timeout=_FIRST_TURN_MS,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        )
+    def watch_for_roots(self) -> None:
+        """A root may appear later, or be a link that a deployment points elsewhere."""
+        for root in self._roots.values() if self._inotify else ():
+            self._add(os.fspath(root.parent), self._entries, set())
+
+    def _add(self, path: str, mask: int, names: set[str]) -> None:
         try:
-            for turn, changes in enumerate(turns):
-                # What changed before the watch was in place is found by one more scan of everything.
-                names = {name_in_snapshot(path, roots) for _, path in changes} if turn else set(roots)
-                if relevant := [name for name in names if name and not any(map(is_skipped, name.split("/")))]:
-                    for name in relevant:
-                        self._changes.put(name)
-                    os.write(self._writable, b"!")
-        except (OSError, RuntimeError) as error:
-            log.warning("Changes to DAG files will be noticed late: the folders cannot be watched (%s)", error)
+            self._names.setdefault(self._inotify.add_watch(path, mask), set()).update(names)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            pass
+        except OSError as error:
+            self._give_up(error)
 
-    def changes(self) -> set[str]:
+    def _give_up(self, error: OSError) -> None:
+        if self.is_complete:
+            log.warning("Edits to DAG files will show later (%s): raise the limits in sysctl fs.inotify", error)
+        self.is_complete = False
+
+    def read(self) -> None:
+        flags, was_idle = self._flags, not self._changed
+        for event in self._inotify.read(timeout=0):
+            folders = self._names.get(event.wd, set())
+            if event.mask & flags.Q_OVERFLOW:
+                self._changed.update(self._roots)
+            elif event.mask & flags.IGNORED:
+                self._names.pop(event.wd, None)
+            elif event.name.startswith(".."):  # Kubernetes updates a mounted volume by swapping such a link.
+                self._changed |= folders
+            elif event.name:
+                self._changed.update(role for role, root in self._roots.items() if root.name == event.name)
+                if not is_skipped(event.name):
+                    self._note({f"{folder}/{event.name}" for folder in folders}, event.mask)
+        self._last = time.monotonic()
+        self._first = self._last if was_idle else self._first
+
+    def _note(self, names: set[str], mask: int) -> None:
+        flags = self._flags
+        if mask & flags.MODIFY:  # Half a file may be a valid DAG, with half the tasks.
+            self._being_written |= names
+            self._changed -= names
+            return
+        if not mask & flags.ATTRIB:
+            self._being_written -= names
+        self._changed |= names - self._being_written
+        is_gone = mask & (flags.DELETE | flags.MOVED_FROM)
+        (self._deleted.update if is_gone else self._deleted.difference_update)(names)
+
+    def due_at(self) -> float:
+        """When to call `take`, by `time.monotonic`."""
+        if not self._changed:
+            return math.inf
+        return min(self._first + _LONGEST_DELAY, math.inf if self._deleted else self._last + _QUIET)
+
+    def take(self) -> set[str]:
         """The names of the files and folders that may have changed."""
-        os.read(self._readable, 4096)
-        return {self._changes.get() for _ in range(self._changes.qsize())}
+        changed, self._changed, self._deleted = self._changed, set(), set()
+        return changed

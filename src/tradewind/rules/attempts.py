@@ -149,7 +149,7 @@ def reset(run: Run, instance: Instance, now: datetime) -> None:
     instance.interruptions = 0
     instance.wake_at = instance.suspension = None
     run.changes.cleared.append(instance)
-    run.expanded.pop(instance.task_id, None)
+    run.expanded.discard(instance.task_id)
     if instance.task_id not in run.graph.tasks:
         run.move(instance, TaskState.REMOVED, "the DAG no longer has this task")
         return

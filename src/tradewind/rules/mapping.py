@@ -32,7 +32,7 @@ def populate(run: Run, now: datetime) -> None:
             run.add(task.task_id, -1, reasons.awaiting_upstream(graph, task.task_id))
         elif not length and instances[-1].state is TaskState.REMOVED:
             attempts.reset(run, instances[-1], now)
-        if length and (0 in instances or not producers(length)) and None in run.outcomes(task.task_id):
+        if length and not producers(length) and None in run.outcomes(task.task_id):
             expand(run, task.task_id, now)
 
 
@@ -45,10 +45,11 @@ def _is_within_dates(run: Run, task: TaskDef) -> bool:
 
 def output_length(run: Run, task_id: str) -> int | None:
     """How many items a finished task gave, or None if it gave nothing to map over."""
-    instances = run.by_task[task_id]
-    if task_id in run.graph.length:
-        return sum(i.result_length is not None for i in instances.values() if i.state is TaskState.SUCCESS)
-    return instances[-1].result_length if instances[-1].state is TaskState.SUCCESS else None
+    if task_id not in run.output_lengths:
+        instances = run.by_task.get(task_id, {}).values()
+        given = [i.result_length for i in instances if i.state is TaskState.SUCCESS and i.result_length is not None]
+        run.output_lengths[task_id] = len(given) if task_id in run.graph.length else next(iter(given), None)
+    return run.output_lengths[task_id]
 
 
 def expand(run: Run, task_id: str, now: datetime) -> None:
@@ -65,18 +66,17 @@ def expand(run: Run, task_id: str, now: datetime) -> None:
         state = TaskState.SKIPPED if only_skipped else TaskState.UPSTREAM_FAILED
         _give_up(run, task_id, state, now, f"{reasons.some_of(missing)} gave nothing to map over")
         return
-    count, known = expansion(run, task_id)
+    count, _ = expansion(run, task_id)
     if count > MAX_INSTANCES_PER_TASK:
         reason = f"it would expand to {count} instances, and the limit is {MAX_INSTANCES_PER_TASK}: map over batches"
         _give_up(run, task_id, TaskState.FAILED, now, reason)
         return
     _resize(run, task_id, count, now)
-    run.expanded[task_id] = count, known
+    run.expanded.add(task_id)
 
 
 def expansion(run: Run, task_id: str) -> tuple[int, dict[str, int]]:
-    if task_id in run.expanded:
-        return run.expanded[task_id]
+    """How many instances a mapped task should have, and the lengths of the outputs that this follows from."""
     length = run.graph.length[task_id]
     lengths = {source: output_length(run, source) or 0 for source in producers(length)}
     return _evaluate(length, lengths), lengths

@@ -23,8 +23,7 @@ def start(run: Run, now: datetime) -> None:
 
 
 def advance(run: Run, now: datetime, hold: Hold = lambda run, instance: None) -> None:
-    while run.due:
-        item = run.due.popleft()
+    for item in run.due:
         instances = list(run.by_task.get(item, {}).values()) if isinstance(item, str) else [item]
         for instance in instances:
             if instance.state in _WAITING:
@@ -123,7 +122,7 @@ def _announce(run: Run, event: RunEvent, now: datetime, cause: str | None = None
     # Callbacks look at `context["ti"]`, and after a failure they mean the task that failed.
     last = max(ended, key=lambda i: (event == "failure" and i.state is TaskState.FAILED, i.end_date), default=None)
     key = f"run {event} {run.record.revision}"
-    info = last and run.info(last)
+    info = run.info(last) if last else None
     run.changes.callbacks.append(
         Callback(key=key, event=event, due_at=now, reason=cause, instance=info, listeners_only=by_hand)
     )

@@ -1,7 +1,8 @@
 """A run in memory: its instances, the legal moves between states, and the counts that make each move cheap."""
 
-from collections import Counter, deque
-from collections.abc import Hashable, Iterator
+import heapq
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal
 
@@ -146,6 +147,33 @@ class Changes:
         return bool(self.changed or self.callbacks or self.record or self.ended)
 
 
+class Agenda:
+    """Tasks, or single instances, to look at again. Upstream comes first, so verdicts do not depend on edge order."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._position = graph.position
+        self._heap = list(range(len(graph.tasks)))
+        self._items: dict[int, dict[str | Instance, None]] = {
+            n: {task_id: None} for n, task_id in enumerate(graph.tasks)
+        }
+
+    def append(self, item: str | Instance) -> None:
+        position = self._position.get(item if isinstance(item, str) else item.task_id)
+        if position is not None:
+            if position not in self._items:
+                heapq.heappush(self._heap, position)
+            self._items.setdefault(position, {})[item] = None
+
+    def extend(self, items: Iterable[str | Instance]) -> None:
+        for item in items:
+            self.append(item)
+
+    def __iter__(self) -> Iterator[str | Instance]:
+        """Empties the agenda, including what is added meanwhile."""
+        while self._heap:
+            yield from self._items.pop(heapq.heappop(self._heap))
+
+
 Tally = Counter[TaskState | None]
 
 
@@ -165,11 +193,12 @@ class Run:
         self._gates: dict[tuple[str, GateKind], Tally] = {}
         self._skipped_by: dict[tuple[str, int], set[Instance]] = {}
         self.unfinished = self.under_way = 0
-        # Tasks, or single instances, to look at; and instances that something outside the run holds back.
-        self.due: deque[str | Instance] = deque(graph.tasks)
+        self.due = Agenda(graph)
+        # Instances that something outside the run holds back.
         self.held: dict[Hashable, set[Instance]] = {}
-        # For each mapped task that is known to be expanded right: to how many, and from outputs of which lengths.
-        self.expanded: dict[str, tuple[int, dict[str, int]]] = {}
+        # The mapped tasks that are known to have the right instances, and the known lengths of what they map over.
+        self.expanded: set[str] = set()
+        self.output_lengths: dict[str, int | None] = {}
         for instance in self.instances.values():
             self.by_task.setdefault(instance.task_id, {})[instance.map_index] = instance
             self._count(instance, 1)
@@ -233,11 +262,12 @@ class Run:
         task_id, graph = instance.task_id, self.graph
         for follower in graph.feeds_lane.get(task_id, ()):
             self.due.append(self.by_task.get(follower, {}).get(instance.map_index, follower))
+        self.output_lengths.pop(task_id, None)
         after = self.outcomes(task_id)
         if after == before:
             return
         for follower in graph.expands_over.get(task_id, ()):
-            self.expanded.pop(follower, None)
+            self.expanded.discard(follower)
             self.due.append(follower)
         for gate in graph.feeds.get(task_id, ()):
             # A gate that has not been counted yet has not decided anything either, and its task is still due.

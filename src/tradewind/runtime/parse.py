@@ -5,19 +5,17 @@ import os
 import signal
 import sys
 import time
-import traceback
 
-import tradewind
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
 from tradewind.model.requests import Parsed
+from tradewind.runtime import plugins as plugin_loader
 from tradewind.runtime.code import AuthorCode
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.observer import Observer
-from tradewind.sdk import link
-from tradewind.sdk.serialize import serialize_dag
-
-_OWN_FRAMES = (os.path.dirname(tradewind.__file__), "<frozen importlib")
+from tradewind.runtime.tracebacks import describe
+from tradewind.sdk import link, plugins
+from tradewind.sdk.serialize import serialize_dag, warnings_about
 
 
 def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed:
@@ -27,13 +25,17 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
     _report_hard_exits()
     path, began = code.path_of(file), time.perf_counter()
     observer, dags, error = Observer(code, preloaded), list[DagDef](), None
+    warnings: list[str] = []
     try:
+        # Looking for plugins is no read of this file's: a change to any of them has every file parsed again.
+        sources = plugin_loader.discover()
         compiled = code.compile(path, file)
         with observer:
-            found = load_dags(path, compiled)
+            found = load_dags(path, compiled, extensions=sources)
             # Serialising reads calendars' date files, but its imports are of no use to an attempt.
             imports = tuple(observer.imports)
             dags = [serialize_dag(dag) for dag in found.values()]
+        warnings = [warning for dag in found.values() for warning in warnings_about(dag)]
     except BaseException as raised:
         dags, imports, error = [], tuple(observer.imports), describe(raised, path)
     volatile = observer.volatile or bool(link.consulted)
@@ -43,19 +45,12 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
         imports=imports,
         exact_imports=observer.changed_setting,
         reads=tuple(read for read in observer.reads if read != path),
+        extensions=plugins.active.sources,
         pure=not (volatile or observer.impure),
     )
-    return Parsed(source, tuple(dags), error, volatile, time.perf_counter() - began)
-
-
-def describe(error: BaseException, path: str) -> str:
-    """The traceback without Tradewind's own frames."""
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [f for f in report.stack if f.filename == path or not f.filename.startswith(_OWN_FRAMES)]
-    text = "".join(report.format()).rstrip()
-    if isinstance(error, SystemExit):
-        text += "\nThe file exits while it is imported: raise an exception instead, or move that call into a task."
-    return text if report.stack or isinstance(error, SyntaxError) else f'File "{path}"\n{text}'
+    seconds, warnings = time.perf_counter() - began, [*plugins.active.warnings, *warnings]
+    plugin_errors = plugins.active.errors if plugins.active.errors or not error else None
+    return Parsed(source, tuple(dags), error, volatile, seconds, plugin_errors, tuple(warnings))
 
 
 def _report_hard_exits() -> None:

@@ -19,7 +19,7 @@ from tradewind import compat
 from tradewind.config import author_settings
 from tradewind.model import jobs
 from tradewind.model.logs import RECORD_FORMAT
-from tradewind.model.marks import mark_this_process
+from tradewind.model.marks import mark_this_process, name_this_process
 from tradewind.model.requests import Finish, Result
 from tradewind.model.runs import Failed
 from tradewind.model.wire import Closed, encode
@@ -29,7 +29,7 @@ from tradewind.runtime.fork_server import serve_forks
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.parse import parse_file
 from tradewind.runtime.socket_link import SocketLink
-from tradewind.sdk import files, link
+from tradewind.sdk import files, limits, link
 from tradewind.sdk.dag import DAG
 
 _leave = os._exit
@@ -39,6 +39,7 @@ def serve_as_base_template(fd: int, installation: int) -> NoReturn:
     os.setsid()
     os.set_inheritable(fd, False)
     mark_this_process(installation)
+    name_this_process("worker")
     settings = author_settings()
     for stream in (sys.stdout, sys.stderr):
         typing.cast(io.TextIOWrapper, stream).reconfigure(
@@ -48,6 +49,7 @@ def serve_as_base_template(fd: int, installation: int) -> NoReturn:
     logging.captureWarnings(True)
     compat.install()
     compat.preload()
+    limits.may_end_process = True
     worker = Worker(AuthorCode(settings.code_folders, Path(settings.home, "cache")))
     sock, status = socket.socket(fileno=fd), 0
     try:
@@ -134,7 +136,8 @@ class Worker:
     def _execute(self, code: jobs.Code, dag_id: str | None = None, task_id: str | None = None) -> dict[str, DAG]:
         self._code.pin(code)
         path = self._code.path_of(code.source.file)
-        return load_dags(path, self._code.compile(path, code.source.file), dag_id=dag_id, task_id=task_id)
+        compiled = self._code.compile(path, code.source.file)
+        return load_dags(path, compiled, extensions=code.source.extensions, dag_id=dag_id, task_id=task_id)
 
     def _load(self, code: jobs.Code, dag_id: str, task_id: str | None = None) -> DAG:
         if self._hosted and self._hosted[1] == _state_of(code.source.reads):

@@ -39,9 +39,8 @@ class Cache:
         notices.take(c.db)
         c.load_snapshot()
         self._dispatch.load_pools()
-        for dag_id in list(
-            c.db.scalars(sa.select(dag.dag_id).where(dag.timetable_summary.is_not(None), ~dag.is_stale))
-        ):
+        scheduled = dag.timetable_summary.is_not(None) & ~dag.is_stale & ~dag.has_import_errors
+        for dag_id in list(c.db.scalars(sa.select(dag.dag_id).where(scheduled))):
             self._dag_changed(dag_id)
         query = sa.select(*runs.RECORD_COLUMNS).where(t.dag_run.c.state.in_(UNFINISHED_RUNS)).order_by(t.dag_run.c.id)
         for row in c.db.execute(query.with_for_update(key_share=True)).all():
@@ -93,7 +92,7 @@ class Cache:
         c.working_on = dag_id
         if dag_id in c.dags and not c.dags[dag_id].refresh(c.db):
             gone = c.dags[dag_id]
-            for run_id in [*gone.running_ids, *(run_id for queued in gone.queued.values() for run_id in queued)]:
+            for run_id in [*gone.running_ids, *(run_id for queue in gone.queued.values() for run_id in queue.runs)]:
                 self._lifecycle.drop(run_id)
             del c.dags[dag_id]
         dag = c.dag(dag_id)
@@ -176,7 +175,7 @@ class Cache:
         c.working_on = changed[0].record.id if len(changed) == 1 else None
         for run, changes in runs.save(c.db, changed, c.now) if changed else ():
             self._callbacks.add(run.record.id, changes.callbacks)
-            self._holds.past_changed(run.record.dag_id, run.record.id)
+            self._holds.run_changed(run, changes)
             self._waits.run_changed(run, changes)
             if changes.ended:
                 self._lifecycle.ended(run.record)

@@ -1,6 +1,7 @@
 """What the scheduler keeps of a DAG."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -21,13 +22,38 @@ _READ = Prepared(
 )
 
 
+class RunQueue:
+    """Queued runs in the order in which they start: a backfill's by logical date, others by when they are due."""
+
+    def __init__(self) -> None:
+        self.runs: OrderedDict[int, RunRecord] = OrderedDict()
+        self._is_sorted = True
+        # The reason that all of them have been given, except for those added since.
+        self.explained: str | None = None
+        self.added: list[RunRecord] = []
+
+    def add(self, record: RunRecord) -> None:
+        if self.runs and _start_order(record) < _start_order(self.runs[next(reversed(self.runs))]):
+            self._is_sorted = False
+        self.runs[record.id] = record
+        self.added.append(record)
+
+    def in_order(self, backwards: bool) -> Iterator[RunRecord]:
+        if not self._is_sorted:
+            self.runs = OrderedDict((record.id, record) for record in sorted(self.runs.values(), key=_start_order))
+            self._is_sorted = True
+        return reversed(self.runs.values()) if backwards else iter(self.runs.values())
+
+
+def _start_order(record: RunRecord) -> tuple[datetime, int]:
+    return (record.logical_date if record.backfill_id else None) or record.run_after, record.id
+
+
 class DagState:
     def __init__(self, db: Connection, dag_id: str, row: Any) -> None:
         self.dag_id = dag_id
         # Runs by backfill; the DAG's own are under None.
-        self.queued: dict[int | None, dict[int, RunRecord]] = {}
-        # The queues that are in their order of starting, and the limits under which all their runs got a reason.
-        self.surveyed: dict[int | None, object] = {}
+        self.queued: dict[int | None, RunQueue] = {}
         self.running: Counter[int | None] = Counter()
         self.running_ids: set[int] = set()
         self.unpinned: set[int] = set()
@@ -62,7 +88,7 @@ class DagState:
 
     @property
     def has_room(self) -> bool:
-        return self.running[None] + len(self.queued.get(None, ())) < self.run_limit
+        return self.running[None] + (len(self.queued[None].runs) if None in self.queued else 0) < self.run_limit
 
     @property
     def obstacle(self) -> str | None:

@@ -3,14 +3,13 @@
 import functools
 import logging
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
 
 import msgspec
 
 from tradewind.model.jobs import WeighTasks
 from tradewind.model.requests import Result
 from tradewind.rules.graph import BUILT_IN_WEIGHT_RULES
-from tradewind.rules.state import Instance, Run
+from tradewind.rules.state import Changes, Instance, Run
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.dispatch import STOPPING, Dispatch, busy
@@ -21,17 +20,11 @@ PAUSED = "paused"
 _WEIGHING = "weighing"
 
 
-class _Blocker(NamedTuple):
-    run: int
-    tasks: list[str]
-    reason: str
-
-
 class Holds:
     def __init__(self, context: Context, dispatch: Dispatch, callbacks: Callbacks) -> None:
         self._c, self._dispatch, self._callbacks = context, dispatch, callbacks
         # By DAG, then by run and task.
-        self._past: dict[str, dict[tuple[int, str], _Blocker | None]] = {}
+        self._past: dict[str, dict[tuple[int, str], lookups.PastBlocker | None]] = {}
         self._weighed: set[Instance] = set()
         self._unweighed: dict[Run, dict[Instance, None]] = {}
 
@@ -58,13 +51,21 @@ class Holds:
                 self._weighed.discard(instance)
         return None
 
-    def _past_blocker(self, run: Run, task_id: str) -> _Blocker | None:
+    def _past_blocker(self, run: Run, task_id: str) -> lookups.PastBlocker | None:
         known = self._past.setdefault(run.record.dag_id, {})
         if (run.record.id, task_id) not in known:
             known[run.record.id, task_id] = lookups.past_blocker(self._c.db, run, task_id)
         return known[run.record.id, task_id]
 
-    def past_changed(self, dag_id: str, affects: Callable[[_Blocker], bool] = lambda blocker: True) -> None:
+    def run_changed(self, run: Run, changes: Changes) -> None:
+        """Look again at what waits for the tasks that changed, and at nothing else."""
+        if run.record.dag_id in self._past:
+            tasks = {instance.task_id for instance in changes.changed}
+            self.past_changed(
+                run.record.dag_id, lambda blocker: blocker.run == run.record.id and not tasks.isdisjoint(blocker.tasks)
+            )
+
+    def past_changed(self, dag_id: str, affects: Callable[[lookups.PastBlocker], bool] = lambda blocker: True) -> None:
         known = self._past.get(dag_id, {})
         for (run_id, task_id), blocker in list(known.items()):
             if blocker is None or affects(blocker):

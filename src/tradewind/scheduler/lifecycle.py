@@ -20,7 +20,7 @@ from tradewind.rules import attempts, mapping, progress, reasons
 from tradewind.rules.state import Instance, Run, RunRecord
 from tradewind.scheduler import asset_runs
 from tradewind.scheduler.context import Context
-from tradewind.scheduler.dag_state import DagState
+from tradewind.scheduler.dag_state import DagState, RunQueue
 from tradewind.scheduler.dispatch import Dispatch, host_key
 from tradewind.scheduler.slots import Slots
 from tradewind.schedules import Custom, Slot
@@ -54,8 +54,8 @@ class Lifecycle:
             return
         c.untended[dag.dag_id] = None
         if record.state is RunState.QUEUED:
-            self._queued[record.id] = dag.queued.setdefault(record.backfill_id, {})[record.id] = record
-            dag.surveyed.pop(record.backfill_id, None)
+            self._queued[record.id] = record
+            dag.queued.setdefault(record.backfill_id, RunQueue()).add(record)
             return
         run = self._activate(dag, self._load(dag, record))
         live = self._dispatch.live.get(record.id, {})
@@ -97,10 +97,9 @@ class Lifecycle:
         c = self._c
         if record := self._queued.pop(run_id, None):
             queued = c.dags[record.dag_id].queued
-            del queued[record.backfill_id][run_id]
-            if not queued[record.backfill_id]:
+            del queued[record.backfill_id].runs[run_id]
+            if not queued[record.backfill_id].runs:
                 del queued[record.backfill_id]
-                c.dags[record.dag_id].surveyed.pop(record.backfill_id, None)
         elif run := c.runs.pop(run_id, None):
             record, dag = run.record, c.dags[run.record.dag_id]
             for tracker in self.trackers:
@@ -144,41 +143,33 @@ class Lifecycle:
             self._start(dag, run)
 
     def _start_queued(self, dag: DagState, backfill_id: int | None, obstacle: str | None) -> None:
-        c, backfill = self._c, self._backfill(dag, backfill_id)
+        queue, backfill = dag.queued[backfill_id], self._backfill(dag, backfill_id)
         limit = backfill.max_active_runs if backfill else dag.run_limit
-        blocked = (
-            "the DAG is paused"
-            if dag.is_paused
-            else "its backfill is paused"
-            if backfill and backfill.is_paused and not backfill.completed_at
-            else None
-        )
-        full = f"{'its backfill' if backfill else 'the DAG'} has reached max_active_runs: {limit}"
-        is_surveyed = dag.surveyed.get(backfill_id) == (blocked, obstacle, full)
-        if not is_surveyed:
-            backwards = bool(backfill and backfill.run_backwards)
-            waiting = sorted(dag.queued[backfill_id].values(), key=_start_order, reverse=backwards)
-            dag.queued[backfill_id] = {record.id: record for record in waiting}
-            dag.surveyed[backfill_id] = blocked, obstacle, full
+        common = f"{'its backfill' if backfill else 'the DAG'} has reached max_active_runs: {limit}"
+        room = limit - dag.running[backfill_id]
+        if dag.is_paused or (backfill and backfill.is_paused and not backfill.completed_at):
+            common, room = "the DAG is paused" if dag.is_paused else "its backfill is paused", 0
         starting: list[RunRecord] = []
-        explained = []
-        for record in dag.queued[backfill_id].values():
-            reason = blocked or (obstacle if record.snapshot is None else None)
-            if not reason and dag.running[backfill_id] + len(starting) >= limit:
-                reason = full
-            reason = reason or self._not_yet(dag, record)
-            if reason is None:
+        reasons: dict[RunRecord, str] = {}
+        for record in queue.in_order(bool(backfill and backfill.run_backwards)):
+            if len(starting) >= room:
+                break
+            if reason := (obstacle if record.snapshot is None else None) or self._not_yet(dag, record):
+                reasons[record] = reason
+            else:
                 starting.append(record)
-            elif reason != record.reason:
-                record.reason = reason
-                explained.append(record)
-            elif is_surveyed and reason in (blocked, full):
-                break  # All the rest say so too, and a backfill has thousands.
         for record in starting:
             self.drop(record.id)
             self._start(dag, self._load(dag, record))
-        if explained:
-            runs.save_records(c.db, explained, c.now)
+        # A long queue is not gone through each time that one of its runs starts.
+        rest = queue.added if queue.explained == common else queue.runs.values()
+        queue.explained, queue.added = None if reasons else common, []
+        reasons = {record: common for record in rest if queue.runs.get(record.id) is record} | reasons
+        changed = [record for record, reason in reasons.items() if record.reason != reason]
+        for record in changed:
+            record.reason = reasons[record]
+        if changed:
+            runs.save_records(self._c.db, changed, self._c.now)
 
     def _backfill(self, dag: DagState, backfill_id: int | None) -> Any:
         if backfill_id is not None and backfill_id not in dag.backfills:
@@ -248,7 +239,3 @@ class Lifecycle:
                 why = f"its last {limit} runs failed (max_consecutive_failed_dag_runs)"
                 dag_operations.set_paused(c.db, Actor("scheduler", "timetable"), [record.dag_id], True, why)
                 c.dags[record.dag_id].is_paused = True
-
-
-def _start_order(record: RunRecord) -> Any:
-    return (record.backfill_id is not None and record.logical_date) or record.run_after, record.id

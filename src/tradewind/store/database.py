@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from tradewind.config import Settings
 from tradewind.config.keys import fernet_key
 from tradewind.model.errors import Conflict, Invalid, TradewindError
+from tradewind.store import tables as t
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
@@ -33,7 +34,7 @@ class Store:
     def __init__(self, url: str, key: Callable[[], str], *, check_connections: bool = True) -> None:
         self.url = _parse_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._key = key
+        self._key, self._key_fits = key, not self.url.database
         options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40}
         if not self.is_sqlite:
             options |= {"pool_pre_ping": check_connections, "use_native_hstore": False}
@@ -144,7 +145,20 @@ class Store:
         except ValueError:
             raise Invalid("[core] fernet_key must be 32 bytes in URL-safe base64, or several such keys") from None
 
+    def check_key(self) -> None:
+        """Refuse a key that does not open what is stored, as in a new home on an old database."""
+        if not self._key_fits:
+            suspended = (t.dag_run.c.state == "running") & (t.dag_run.c.id == t.task_instance.c.dag_run_id)
+            places = [sa.select(t.task_instance.c.suspension).where(suspended)]
+            places += map(sa.select, (t.variable.c.value, t.connection.c.password, t.connection.c.extra))
+            with self.read() as db:
+                for place in places:
+                    if token := db.scalar(place.where(place.selected_columns[0].is_not(None)).limit(1)):
+                        self.decrypt(token)
+            self._key_fits = True
+
     def encrypt(self, text: str) -> str:
+        self.check_key()
         return self._cipher.encrypt(text.encode()).decode()
 
     def decrypt(self, token: str) -> str:
@@ -154,8 +168,8 @@ class Store:
             return self._cipher.decrypt(token).decode()
         except InvalidToken:
             raise Invalid(
-                "this value was encrypted with another key: restore keys/fernet.key in TRADEWIND_HOME, "
-                "or set [core] fernet_key to the key of the installation that wrote it"
+                "the database's secrets were encrypted with another key: restore keys/fernet.key in TRADEWIND_HOME, "
+                "or set [core] fernet_key to that key. If it is lost, delete the Variables and Connections"
             ) from None
 
 

@@ -18,7 +18,6 @@ _PUT = Prepared(
     lambda dialect: upsert(dialect, t.installation, ["value", "updated_at"]).values(binds(t.installation, _i.keys()))
 )
 _TAKE_REQUESTS = Prepared(lambda _: t.installation.delete().where(_i.key.like(f"{_PARSE}%")).returning(_i.value))
-_COUNT_REQUESTS = Prepared(lambda _: sa.select(sa.func.count()).where(_i.key.like(f"{_PARSE}%")))
 
 
 def get(db: Connection, key: Key) -> str | None:
@@ -32,10 +31,6 @@ def put(db: Connection, key: Key, value: str | None, now: datetime) -> None:
 
 def request_parse(db: Connection, file: str, now: datetime) -> None:
     _PUT.run(db, [{"key": _PARSE + file, "value": file, "updated_at": now}])
-
-
-def has_parse_requests(db: Connection) -> bool:
-    return bool(_COUNT_REQUESTS.rows(db)[0][0])
 
 
 def take_parse_requests(db: Connection) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -11,11 +11,14 @@ from tradewind.model.errors import NotFound
 from tradewind.model.requests import FindInstances, FindRuns
 from tradewind.model.runs import AttemptId, InstanceInfo, RunInfo, Watch
 from tradewind.model.states import RunType, TaskState
-from tradewind.rules.state import RunRecord
+from tradewind.rules import reasons
+from tradewind.rules.state import Run, RunRecord
 from tradewind.store import dags, runs
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared
 
+# What depends_on_past accepts of the run before.
+GOOD_ENOUGH = (TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED)
 _r, _i = t.dag_run.c, t.task_instance.c
 _INSTANCE_OF = Prepared(
     lambda _: (
@@ -95,6 +98,35 @@ def check_watch(db: Connection, watch: Watch) -> str | None:
         return min(failed)
     complete = rows and len({tuple(row[1:]) for row in rows}) >= expected
     return "allowed" if complete and states.issubset(watch.allowed) else None
+
+
+class PastBlocker(NamedTuple):
+    run: int
+    # The tasks of that run whose states matter.
+    tasks: list[str]
+    reason: str
+
+
+def past_blocker(db: Connection, run: Run, task_id: str) -> PastBlocker | None:
+    """What keeps back a task that depends on the past."""
+    record, task, dag = run.record, run.graph.tasks[task_id], run.graph.dag
+    previous = record.logical_date and previous_run(db, record, scheduled_only=dag.catchup)
+    if not previous or not previous.logical_date:
+        return None
+    if record.run_type is RunType.BACKFILL_JOB and opens_backfill(db, record):
+        return None
+    if dag.catchup and previous.logical_date < (task.start_date or dag.start_date or previous.logical_date):
+        return None
+    watched = [task_id, *(run.graph.downstream[task_id] if task.wait_for_downstream else ())]
+    states = states_in(db, previous.id, watched)
+    if not any(name == task_id for name, _ in states):
+        if task.ignore_first_depends_on_past and not ran_before(db, record, task_id):
+            return None
+        return PastBlocker(previous.id, watched, f"depends_on_past, and run {previous.run_id} has no {task_id}")
+    if waiting := sorted(f"{name} ({state or 'not started'})" for name, state in states if state not in GOOD_ENOUGH):
+        reason = f"depends_on_past: waits for {reasons.some_of(waiting)} of run {previous.run_id}"
+        return PastBlocker(previous.id, watched, reason)
+    return None
 
 
 def previous_run(db: Connection, record: RunRecord, scheduled_only: bool) -> RunRecord | None:

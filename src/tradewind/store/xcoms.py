@@ -39,7 +39,8 @@ def get(db: Connection, of: XComKey, map_index: int, include_prior_dates: bool =
     values = msgspec.structs.asdict(of) | {"map_index": map_index}
     if include_prior_dates:
         query = _select(_x.value).where(_up_to(of), _AT_INDEX).order_by(_r.logical_date.desc()).limit(1)
-        return db.scalar(query, values)
+        value: str | None = db.scalar(query, values)
+        return value
     rows = _GET.rows(db, **values)
     return rows[0][0] if rows else None
 

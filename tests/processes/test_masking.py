@@ -1,0 +1,88 @@
+"""No secret is stored or shown in clear."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tradewind.executors.output import Output
+from tradewind.model.masking import Masker
+
+SECRET = "s3cr3t-p@ss/word"
+DAG = """
+import logging, os, subprocess, sys, time
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG, Connection, task
+
+PASSWORD = "{{ conn.leaky.password }}"
+with DAG("leaky"):
+    @task
+    def output():
+        connection = Connection.get("leaky")
+        password = connection.password
+        print("print", password)
+        logging.getLogger("library").warning("logging %s", password)
+        subprocess.run(["sh", "-c", 'echo "child $0" >&2', password])
+        for piece in ("split ", password[:7], password[7:], "\\n"):
+            os.write(1, piece.encode())
+            time.sleep(0.02)
+        print("uri", connection.get_uri())
+        print(connection.extra_dejson["private_key"])
+        raise ValueError(f"error {password}")
+
+    @task
+    def templated(text, nested, long):
+        pass
+
+    output()
+    templated(f"<{PASSWORD}>", {"deep": [{"down": PASSWORD}]}, "x" * 4085 + PASSWORD + "y" * 99)
+    BashOperator(task_id="raises", bash_command="{{ macros.datetime.fromisoformat(conn.leaky.password) }}")
+"""
+
+
+def test_a_secret_reaches_no_log_reply_or_stored_file(new_server):
+    server = new_server()
+    server.start()
+    extra = json.dumps({"private_key": "-----BEGIN KEY-----\ns3cr3t-first-line\ns3cr3t-second-line\n"})
+    connection = {"connection_id": "leaky", "conn_type": "generic", "host": "h", "login": "u", "extra": extra}
+    server.api("POST", "/connections", connection | {"password": SECRET})
+    run = server.run("leaky", DAG)
+    assert run.states() == {"output": "failed", "raises": "failed", "templated": "success"}
+    for line in ("print ***", "logging ***", "child ***", "split ***", "u:***@h", "ValueError: error ***"):
+        assert line in run.log("output")
+    assert run.tasks()["output"]["reason"] == "ValueError: error ***"
+    assert run.tasks()["templated"]["rendered_fields"]["op_args"].startswith("Truncated")
+    replies = [run.tasks(), server.api("GET", "/eventLogs"), server.api("GET", "/connections")]
+    assert "s3cr3t" not in json.dumps(replies)
+    assert [path for path in server.home.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()] == []
+
+
+@given(
+    st.lists(
+        st.text("abcé\n", min_size=5, max_size=9).filter(lambda text: "\n" not in text[:5]), min_size=1, max_size=3
+    ),
+    st.data(),
+)
+def test_output_is_masked_alike_however_it_is_cut_into_chunks(secrets, data):
+    masker = Masker()
+    masker.add(secrets)
+    stream = "".join(data.draw(st.lists(st.sampled_from([*secrets, "a", " ", "\n"]), max_size=12))).encode()
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=6)))
+    output = Output(masker, None)
+    for start, end in zip([0, *cuts], [*cuts, len(stream)], strict=True):
+        output.feed(stream[start:end])
+    output.close()
+    assert not any(secret.split("\n")[0] in output.tail for secret in secrets)
+    assert "\N{REPLACEMENT CHARACTER}" not in output.tail
+
+
+def test_a_secret_is_masked_where_an_endless_line_is_broken():
+    masker = Masker()
+    masker.add([SECRET])
+    output, written = Output(masker, None), []
+    for n in range(len(SECRET)):
+        for chunk in ("x" * 70_000 + SECRET + SECRET[:n], SECRET[n:]):
+            output.feed(chunk.encode())
+            written.append(output.tail[-100:])
+    output.close()
+    assert set("".join(written) + output.tail) == {"x", "*"}
