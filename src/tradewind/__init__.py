@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from tradewind.sdk.context import get_current_context as get_current_context
     from tradewind.sdk.context import get_parsing_context as get_parsing_context
     from tradewind.sdk.dag import DAG as DAG
+    from tradewind.sdk.deadlines import AsyncCallback as AsyncCallback
+    from tradewind.sdk.deadlines import DeadlineAlert as DeadlineAlert
+    from tradewind.sdk.deadlines import DeadlineReference as DeadlineReference
+    from tradewind.sdk.deadlines import SyncCallback as SyncCallback
     from tradewind.sdk.decorators import dag as dag
     from tradewind.sdk.decorators import task_group as task_group
     from tradewind.sdk.exceptions import AirflowException as AirflowException
@@ -46,6 +50,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.hooks import BaseHook as BaseHook
     from tradewind.sdk.instance import DagRun as DagRun
     from tradewind.sdk.instance import TaskInstance as TaskInstance
+    from tradewind.sdk.links import BaseOperatorLink as BaseOperatorLink
     from tradewind.sdk.masking import mask_secret as mask_secret
     from tradewind.sdk.nodes import EdgeModifier as EdgeModifier
     from tradewind.sdk.nodes import Label as Label
@@ -55,12 +60,17 @@ if TYPE_CHECKING:
     from tradewind.sdk.operator import WeightRule as WeightRule
     from tradewind.sdk.params import Param as Param
     from tradewind.sdk.params import ParamsDict as ParamsDict
+    from tradewind.sdk.plugins import AirflowPlugin as AirflowPlugin
+    from tradewind.sdk.plugins import PriorityWeightStrategy as PriorityWeightStrategy
+    from tradewind.sdk.plugins import listener_hook as listener_hook
+    from tradewind.sdk.plugins import policy_hook as policy_hook
     from tradewind.sdk.retries import ChainRetryPolicy as ChainRetryPolicy
     from tradewind.sdk.retries import ExceptionRetryPolicy as ExceptionRetryPolicy
     from tradewind.sdk.retries import RetryAction as RetryAction
     from tradewind.sdk.retries import RetryDecision as RetryDecision
     from tradewind.sdk.retries import RetryPolicy as RetryPolicy
     from tradewind.sdk.retries import RetryRule as RetryRule
+    from tradewind.sdk.secrets import BaseSecretsBackend as BaseSecretsBackend
     from tradewind.sdk.sensors import BaseSensorOperator as BaseSensorOperator
     from tradewind.sdk.sensors import PokeReturnValue as PokeReturnValue
     from tradewind.sdk.sensors import poke_mode_only as poke_mode_only
@@ -83,6 +93,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.wiring import chain_linear as chain_linear
     from tradewind.sdk.wiring import cross_downstream as cross_downstream
     from tradewind.sdk.xcom_arg import XComArg as XComArg
+    from tradewind.sdk.xcom_backends import BaseXCom as BaseXCom
 
 _EXPORTS = {
     "model.states": "TriggerRule",
@@ -99,17 +110,21 @@ _EXPORTS = {
     "sdk.connections": "Connection",
     "sdk.context": "Context get_current_context get_parsing_context",
     "sdk.dag": "DAG",
+    "sdk.deadlines": "AsyncCallback DeadlineAlert DeadlineReference SyncCallback",
     "sdk.decorators": "dag task_group",
     "sdk.exceptions": "AirflowException AirflowFailException AirflowSkipException",
     "sdk.groups": "TaskGroup",
     "sdk.hooks": "BaseHook",
     "sdk.instance": "DagRun TaskInstance",
+    "sdk.links": "BaseOperatorLink",
     "sdk.masking": "mask_secret",
     "sdk.nodes": "EdgeModifier Label",
     "sdk.notifiers": "BaseNotifier",
     "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
     "sdk.params": "Param ParamsDict",
+    "sdk.plugins": "AirflowPlugin PriorityWeightStrategy listener_hook policy_hook",
     "sdk.retries": "ChainRetryPolicy ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule",
+    "sdk.secrets": "BaseSecretsBackend",
     "sdk.sensors": "BaseSensorOperator PokeReturnValue poke_mode_only",
     "sdk.templates": "literal",
     "sdk.timetables": (
@@ -120,6 +135,7 @@ _EXPORTS = {
     "sdk.variables": "Variable",
     "sdk.wiring": "chain chain_linear cross_downstream",
     "sdk.xcom_arg": "XComArg",
+    "sdk.xcom_backends": "BaseXCom",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

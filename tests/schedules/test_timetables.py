@@ -14,6 +14,7 @@ from tradewind.model.jobs import InferInterval, ListSlots
 from tradewind.runtime.timetables import infer_interval, list_slots
 from tradewind.schedules import Bounds, Slot
 from tradewind.sdk import timetables
+from tradewind.sdk.assets import Asset
 from tradewind.sdk.timetables import schedule_of, timetable_for
 
 START, DAY = datetime(2026, 6, 5, tzinfo=UTC), timedelta(days=1)
@@ -111,7 +112,7 @@ def test_relativedelta_keeps_every_field():
 
 
 def test_asset_or_time_keeps_both_parts():
-    inner, assets = timetables.CronTriggerTimetable("@daily", timezone="UTC"), [object()]
+    inner, assets = timetables.CronTriggerTimetable("@daily", timezone="UTC"), Asset("feed")
     both = timetables.AssetOrTimeSchedule(timetable=inner, assets=assets)
     assert (both.timetable, both.asset_condition, both.summary) == (inner, assets, "Asset or 0 0 * * *")
     assert schedule_of(both) == schedules.CronTrigger("0 0 * * *")

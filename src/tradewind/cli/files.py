@@ -1,94 +1,12 @@
 """The files that `import` reads and `export` writes. `-` is standard input or output."""
 
-import json
 import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from tradewind.config.entries import format_of as format_of
+from tradewind.config.entries import read_entries as read_entries
 from tradewind.model.errors import Invalid
-
-MAX_FILE_BYTES = 64 * 2**20
-_FORMATS = {"json": "json", "yaml": "yaml", "yml": "yaml", "env": "env"}
-
-
-def format_of(path: str) -> str:
-    return _FORMATS.get(path.rpartition(".")[2].lower(), "json")
-
-
-def read_entries(path: str, *, text_depth: int = 1) -> dict[str, Any]:
-    """A file's values by name. In YAML, scalars down to `text_depth` stay as they were typed: 007 is not 7."""
-    try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise ValueError(f"it has more than {MAX_FILE_BYTES} bytes: split it")
-        text, kind = data.decode("utf-8-sig"), format_of(path)
-        if kind == "json":
-            entries = json.loads(text, object_pairs_hook=_unique)
-        else:
-            entries = _env(text) if kind == "env" else _yaml(text, text_depth)
-        if not isinstance(entries, dict):
-            raise ValueError("it must map names to values, as `export` writes them")
-        json.dumps(entries, ensure_ascii=False, allow_nan=False).encode()
-    except OSError as error:
-        raise Invalid(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise Invalid(f"{path} is not UTF-8: save it as UTF-8") from None
-    except (ValueError, TypeError, RecursionError) as error:
-        raise Invalid(f"cannot import {path} as {format_of(path).upper()}: {error}") from None
-    return entries
-
-
-def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in found:
-            raise ValueError(f"{name!r} is given twice: keep one")
-        found[name] = value
-    return found
-
-
-def _env(text: str) -> dict[str, Any]:
-    pairs = []
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            name, equals, value = (part.strip() for part in line.strip().removeprefix("export ").partition("="))
-            if not (name and equals):
-                raise ValueError(f"line {number} must read NAME=VALUE")
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            pairs.append((name, value[1:-1] if quoted else value))
-    return _unique(pairs)
-
-
-def _yaml(text: str, text_depth: int) -> Any:
-    from ruamel.yaml import YAML, ScalarNode
-    from ruamel.yaml.constructor import DuplicateKeyError
-    from ruamel.yaml.error import YAMLError
-
-    def keep_text(node: Any, depth: int) -> None:
-        if isinstance(node, ScalarNode):
-            kind = str(node.tag).rpartition(":")[2]
-            if kind == "timestamp" or (depth <= text_depth and kind in ("int", "float", "bool")):
-                node.tag = "tag:yaml.org,2002:str"
-        elif id(node) not in seen:
-            seen.add(id(node))
-            for item in node.value:
-                if isinstance(item, tuple):
-                    keep_text(item[0], 0)
-                keep_text(item[1] if isinstance(item, tuple) else item, depth + 1)
-
-    yaml, seen = YAML(typ="safe", pure=True), set[int]()
-    try:
-        if (root := yaml.compose(text)) is None:
-            return None
-        keep_text(root, 0)
-        return yaml.constructor.construct_document(root)
-    except YAMLError as error:  # Its own message quotes the line, which may hold a password.
-        mark = getattr(error, "problem_mark", None)
-        fault = "a name is given twice" if isinstance(error, DuplicateKeyError) else "check the indentation and quotes"
-        raise ValueError(f"{fault}, near line {mark.line + 1 if mark else 1}") from None
 
 
 def write(path: str, text: str, what: str) -> None:

@@ -29,6 +29,14 @@ _TIMEZONE = {"sdk.timezone": "* utc"}
 _MASKING = {"sdk.masking": "mask_secret"}
 _UNSET = {"sdk.unset": "NOTSET ArgNotSet"}
 _CONF = {"sdk.configuration": "conf", "sdk.exceptions": "AirflowConfigException"}
+_LINKS = {"sdk.links": "BaseOperatorLink"}
+_XCOM = {
+    "sdk.xcom_backends": "BaseXCom XCom=BaseXCom XComCoordinate XComResult",
+    "model.dag": "XCOM_RETURN_KEY=RETURN_KEY",
+}
+_SECRETS = {"sdk.secrets": "BaseSecretsBackend"}
+_PLUGINS = {"sdk.plugins": "AirflowPlugin"}
+_LISTENERS = {"sdk.plugins": "hookimpl=listener_hook"}
 _TRIGGER_TIMETABLES = "CronTriggerTimetable DeltaTriggerTimetable MultipleCronTriggerTimetable CronPartitionTimetable"
 _INTERVAL_TIMETABLES = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
 _ASSET_TIMETABLES = "AssetAndTimeSchedule AssetOrTimeSchedule PartitionedAssetTimetable PartitionedAtRuntime"
@@ -56,9 +64,11 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.context": "Context get_current_context get_parsing_context",
         "sdk.dag": "DAG",
         "sdk.decorators": "dag task_group",
+        "sdk.deadlines": "AsyncCallback DeadlineAlert DeadlineReference SyncCallback",
         "sdk.groups": "LoopDecision TaskGroup",
         "sdk.hooks": "BaseHook",
         "sdk.instance": "TaskInstance",
+        "sdk.links": "BaseOperatorLink",
         "sdk.macros": "macros=.",
         "sdk.notifiers": "BaseNotifier",
         "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
@@ -70,12 +80,16 @@ MODULES: dict[str, dict[str, str]] = {
         "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
         "sdk.variables": "Variable",
         "sdk.xcom_arg": "XComArg",
+        "sdk.xcom_backends": "BaseXCom",
     },
     "airflow.sdk.bases.branch": _BRANCHING,
     "airflow.sdk.bases.decorator": _DECORATOR_BASE,
     "airflow.sdk.bases.hook": {"sdk.hooks": "BaseHook"},
     "airflow.sdk.bases.notifier": {"sdk.notifiers": "BaseNotifier"},
     "airflow.sdk.bases.operator": _OPERATOR,
+    "airflow.sdk.bases.operatorlink": _LINKS,
+    "airflow.sdk.bases.secrets_backend": _SECRETS,
+    "airflow.sdk.bases.xcom": _XCOM,
     "airflow.sdk.bases.skipmixin": {"sdk.branching": "SkipMixin"},
     "airflow.sdk.configuration": _CONF,
     "airflow.sdk.definitions._internal.types": _UNSET,
@@ -86,9 +100,11 @@ MODULES: dict[str, dict[str, str]] = {
     },
     "airflow.sdk.definitions.asset.decorators": {"operators.assets": "asset"},
     "airflow.sdk.definitions.asset.metadata": {"sdk.assets": "Metadata"},
+    "airflow.sdk.definitions.callback": {"sdk.deadlines": "AsyncCallback Callback SyncCallback"},
     "airflow.sdk.definitions.connection": {"sdk.connections": "Connection"},
     "airflow.sdk.definitions.context": _CONTEXT,
     "airflow.sdk.definitions.dag": _DAG,
+    "airflow.sdk.definitions.deadline": {"sdk.deadlines": "* deadline_reference"},
     "airflow.sdk.definitions.decorators": _DECORATORS,
     "airflow.sdk.definitions.edges": _LABELS,
     "airflow.sdk.definitions.mappedoperator": _MAPPING,
@@ -103,7 +119,10 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.sdk.execution_time.macros": {"sdk.macros": "*"},
     "airflow.sdk.execution_time.secrets_masker": _MASKING,
     "airflow.sdk.execution_time.task_runner": {"sdk.instance": "RuntimeTaskInstance=TaskInstance"},
+    "airflow.sdk.execution_time.xcom": _XCOM,
+    "airflow.sdk.listener": _LISTENERS,
     "airflow.sdk.log": _MASKING,
+    "airflow.sdk.plugins_manager": _PLUGINS,
     "airflow.sdk.timezone": _TIMEZONE,
     "airflow.sdk.types": {
         "sdk.instance": "DagRunProtocol=DagRun RuntimeTaskInstanceProtocol=TaskInstance TaskInstanceKey",
@@ -115,18 +134,22 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.decorators": _DECORATORS,
     "airflow.decorators.base": _DECORATOR_BASE,
     "airflow.exceptions": _EXCEPTIONS,
+    "airflow.listeners": _LISTENERS,
     "airflow.macros": {"sdk.macros": "*"},
     "airflow.models": {
         "sdk.branching": "SkipMixin",
         "sdk.connections": "Connection",
         "sdk.dag": "DAG",
         "sdk.instance": "DagRun TaskInstance",
+        "sdk.links": "BaseOperatorLink",
         "sdk.mapping": "MappedOperator",
         "sdk.operator": "BaseOperator",
         "sdk.params": "Param",
         "sdk.variables": "Variable",
+        "sdk.xcom_backends": "XCom=BaseXCom",
     },
-    "airflow.models.baseoperator": _OPERATOR,
+    "airflow.models.baseoperator": _OPERATOR | _LINKS,
+    "airflow.models.baseoperatorlink": _LINKS,
     "airflow.models.connection": {"sdk.connections": "Connection"},
     "airflow.models.dag": _DAG,
     "airflow.models.dagrun": {"sdk.instance": "DagRun"},
@@ -136,19 +159,27 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.models.taskinstance": {"sdk.instance": "TaskInstance TaskInstanceKey"},
     "airflow.models.taskinstancekey": {"sdk.instance": "TaskInstanceKey"},
     "airflow.models.variable": {"sdk.variables": "Variable"},
+    "airflow.models.xcom": _XCOM,
     "airflow.models.xcom_arg": _XCOM_ARG,
     "airflow.notifications.basenotifier": {"sdk.notifiers": "BaseNotifier"},
+    "airflow.plugins_manager": _PLUGINS,
+    "airflow.policies": {"sdk.plugins": "hookimpl=policy_hook"},
     "airflow.providers.standard.sensors.asset": {
         "operators.assets": (
             "AssetEventSensor AssetEventTimeBound DataIntervalEnd DataIntervalStart LogicalDate RunAfter RunStart"
         )
     },
+    "airflow.secrets": _SECRETS,
+    "airflow.secrets.base_secrets": _SECRETS,
+    "airflow.secrets.local_filesystem": {"sdk.secrets": "LocalFilesystemBackend"},
+    "airflow.task.priority_strategy": {"sdk.plugins": "PriorityWeightStrategy"},
     "airflow.task.trigger_rule": {"model.states": "TriggerRule"},
     "airflow.task.weight_rule": {"sdk.operator": "WeightRule"},
     "airflow.timetables.base": {"sdk.timetables": "DagRunInfo DataInterval TimeRestriction Timetable"},
     "airflow.utils.context": _CONTEXT,
     "airflow.utils.dag_parsing_context": {"sdk.context": "get_parsing_context"},
     "airflow.utils.edgemodifier": _LABELS,
+    "airflow.utils.email": {"sdk.mail": "*"},
     "airflow.utils.helpers": _WIRING,
     "airflow.utils.log.logging_mixin": {"sdk.logs": "LoggingMixin"},
     "airflow.utils.operator_helpers": {"operators.python": "determine_kwargs"},

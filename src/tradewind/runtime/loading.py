@@ -5,7 +5,9 @@ import sys
 import zlib
 from types import CodeType, ModuleType
 
-from tradewind.sdk import context, scopes
+from tradewind.runtime import plugins as plugin_loader
+from tradewind.runtime import policies
+from tradewind.sdk import context, plugins, scopes
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.exceptions import AirflowDagDuplicatedIdException
 
@@ -16,7 +18,19 @@ def module_name(path: str) -> str:
     return f"dag_file_{zlib.crc32(os.fsencode(path)):08x}_{stem}"
 
 
-def load_dags(path: str, code: CodeType, *, dag_id: str | None = None, task_id: str | None = None) -> dict[str, DAG]:
+def load_dags(
+    path: str,
+    code: CodeType,
+    *,
+    extensions: tuple[str, ...] = (),
+    dag_id: str | None = None,
+    task_id: str | None = None,
+) -> dict[str, DAG]:
+    """`extensions` names plugins and policies to load first. Without any, those that are active stay so."""
+    if extensions:
+        plugin_loader.load(extensions)
+        for error in plugins.active.errors.values() if dag_id else ():
+            print(f"A plugin failed to load, and is left out:\n{error}", file=sys.stderr)
     module = ModuleType(module_name(path))
     module.__file__ = path
     sys.modules[module.__name__] = module
@@ -37,4 +51,6 @@ def load_dags(path: str, code: CodeType, *, dag_id: str | None = None, task_id: 
         if dag.fileloc != path:
             dag.fileloc = path
             dag._environments.clear()
+    if plugins.active.policies:
+        return {name: dag for name, dag in dags.items() if dag_id in (None, name) and policies.admit(dag)}
     return dags

@@ -19,7 +19,7 @@ from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.operators.bash import BashOperator, find_bash
 from tradewind.operators.decorators import task
 from tradewind.runtime.attempt import run_attempt
-from tradewind.sdk import link
+from tradewind.sdk import link, xcom
 from tradewind.sdk.dag import DAG
 
 _ROUNDS = 10
@@ -41,7 +41,7 @@ def warm_up() -> None:
     run = RunInfo(
         dag_id="a", run_id="a", run_type=RunType.MANUAL, state=RunState.RUNNING, run_after=now, logical_date=now
     )
-    previous = link.connect(_Rehearsal())
+    previous, xcom.uses_backend = link.connect(_Rehearsal()), False
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             for _ in range(_ROUNDS):
@@ -51,6 +51,7 @@ def warm_up() -> None:
                     run_attempt(dag, RunTask(code=code, run=run, instance=instance))
     finally:
         link.connect(previous)
+        xcom.uses_backend = True
 
 
 def _sample() -> DAG:

@@ -7,11 +7,12 @@ from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, Va
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tradewind.sdk import link, macros
+from tradewind.sdk import link, macros, plugins
 from tradewind.sdk.asset_events import InletEvents, OutletEvents, TriggeringEvents
 from tradewind.sdk.connections import ConnectionAccessor
 from tradewind.sdk.jinja import FILTERS
 from tradewind.sdk.lazy import Lazy
+from tradewind.sdk.limits import time_limit
 from tradewind.sdk.params import merged_params
 from tradewind.sdk.variables import VariableAccessor
 
@@ -163,7 +164,7 @@ KNOWN_KEYS = frozenset(_OF_RUN | _OF_DATE | _OF_TASK) | {
 
 def new_context(dag: DAG, run: DagRun, ti: TaskInstance | None) -> Context:
     context = Context(dag=dag, dag_run=run, run_id=run.run_id)
-    context.definition, context.run = dag, run
+    context.definition, context.run, run.dag = dag, run, dag
     date: datetime | None = run.info.logical_date
     context.pending = _OF_RUN | _OF_DATE if date else _OF_RUN.copy()
     if ti is not None:
@@ -217,4 +218,17 @@ def context_variables(context: Mapping[str, Any]) -> dict[str, str]:
         "AIRFLOW_CTX_DAG_OWNER": task.owner,
         "AIRFLOW_CTX_DAG_EMAIL": ",".join(task.email) if isinstance(task.email, (list, tuple)) else task.email,
     }
-    return {name: str(value) for name, value in values.items() if value}
+    variables = {name: str(value) for name, value in values.items() if value}
+    return _policy_variables(context) | variables if plugins.active.policies else variables
+
+
+def _policy_variables(context: Mapping[str, Any]) -> dict[str, str]:
+    """From the first `get_airflow_context_vars` that gives any."""
+    for policy in plugins.active.policies.get("get_airflow_context_vars", ()):
+        with time_limit("get_airflow_context_vars"):
+            given = policy(context)
+        if given is not None:
+            if not all(isinstance(text, str) for pair in given.items() for text in pair):
+                raise TypeError("get_airflow_context_vars must return a dict of strings")
+            return {f"AIRFLOW_CTX_{name.upper().removeprefix('AIRFLOW_CTX_')}": text for name, text in given.items()}
+    return {}

@@ -131,6 +131,8 @@ class DAG(LoggingMixin):
         # The tasks whose output some task or group is expanded over.
         self._mapped_over: set[str] = set()
         self._environments: dict[bool, Environment] = {}
+        # Whether the cluster policies have been applied.
+        self._admitted = False
 
     def __enter__(self) -> Self:
         scopes.dags.append(self)

@@ -167,3 +167,15 @@ class AirflowProviderDeprecationWarning(DeprecationWarning):
 
 class RemovedInAirflow4Warning(DeprecationWarning):
     """Warns of what Airflow 4 will remove."""
+
+
+class AirflowClusterPolicyViolation(AirflowException):
+    """Raised by a cluster policy to make a DAG's file an import error."""
+
+
+class AirflowClusterPolicySkipDag(AirflowException):
+    """Raised by a cluster policy to leave a DAG out, without an error."""
+
+
+class AirflowClusterPolicyError(AirflowException):
+    pass

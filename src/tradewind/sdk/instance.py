@@ -23,6 +23,7 @@ from tradewind.sdk.unset import NOTSET, ArgNotSet
 if TYPE_CHECKING:
     from tradewind.sdk.asset_events import OutletEvents
     from tradewind.sdk.context import Context
+    from tradewind.sdk.dag import DAG
     from tradewind.sdk.operator import BaseOperator
 
 
@@ -41,6 +42,8 @@ class _View:
 class DagRun(_View):
     info: RunInfo
     partition_key = partition_date = team_name = None
+    # Known for the run that this process works for.
+    dag: DAG | None = None
 
     def __init__(self, info: RunInfo) -> None:
         self.info = info
@@ -83,6 +86,21 @@ class TaskStateStore:
 
     def delete(self, key: str) -> None:
         link.ask(SetTaskStore(key, None))
+
+    def clear(self) -> None:
+        link.ask(SetTaskStore(None, None))
+
+    async def aget(self, key: str, default: Any = None) -> Any:
+        return await in_thread(self.get, key, default)
+
+    async def aset(self, key: str, value: Any, *, retention: object = None) -> None:
+        await in_thread(self.set, key, value)
+
+    async def adelete(self, key: str) -> None:
+        await in_thread(self.delete, key)
+
+    async def aclear(self) -> None:
+        await in_thread(self.clear)
 
 
 class TaskInstance(_View):
@@ -142,6 +160,14 @@ class TaskInstance(_View):
         return self.task.queue
 
     @property
+    def pool(self) -> str:
+        return self.task.pool
+
+    @property
+    def operator(self) -> str:
+        return self.task.task_type
+
+    @property
     def log_url(self) -> str:
         index = f"/mapped/{self.map_index}" if self.map_index >= 0 else ""
         path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}{index}"
@@ -159,7 +185,7 @@ class TaskInstance(_View):
     # XComs.
 
     def xcom_push(self, key: str, value: Any) -> None:
-        link.ask(PushXCom(key, xcom.encode(key, value)))
+        link.ask(PushXCom(key, xcom.encode(key, value, self)))
 
     def xcom_pull(
         self,

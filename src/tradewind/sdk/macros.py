@@ -11,6 +11,8 @@ from typing import Any
 import dateutil
 import pendulum
 
+from tradewind.sdk import plugins
+
 __all__ = [
     "datetime", "datetime_diff_for_humans", "dateutil", "ds_add", "ds_format", "ds_format_locale", "json", "random",
     "time", "timedelta", "uuid",
@@ -40,4 +42,6 @@ def datetime_diff_for_humans(dt: datetime, since: datetime | None = None) -> str
 def __getattr__(name: str) -> Any:
     if name == "yaml":
         return importlib.import_module("yaml")
+    if name in plugins.active.macros:
+        return plugins.active.macros[name]
     raise AttributeError(f"There is no macro {name!r}")

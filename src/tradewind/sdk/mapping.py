@@ -98,6 +98,10 @@ class MappedOperator(BaseOperator):
     def operator_class(self) -> type[BaseOperator]:
         return getattr(self, "_operator_class", MappedOperator)
 
+    def may_expand(self, argument: str) -> bool:
+        """Whether instances may be given their own value for this argument of the operator."""
+        return not self._expands_call and (not isinstance(self.expansion, Product) or argument in self.expansion.value)
+
     def _templates(self) -> Iterator[Any]:
         return leaves_in([self.partial_kwargs.get(name) for name in self.template_fields])
 

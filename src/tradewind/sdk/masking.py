@@ -10,6 +10,9 @@ from tradewind.model.requests import MaskSecrets
 from tradewind.model.secrets import is_sensitive
 from tradewind.sdk import link
 
+# For what leaves this process by another way than the supervisor: an alert's mail.
+known: set[str] = set()
+
 
 def secrets_in(value: Any, name: object = None) -> Iterator[str]:
     """The strings in the value that are secret. Text counts if it has no name, or lies under a sensitive one."""
@@ -28,7 +31,9 @@ def secrets_in(value: Any, name: object = None) -> Iterator[str]:
 def register(secrets: Iterable[str]) -> None:
     """Also as a URI, JSON or a `repr` would spell them."""
     spellings = (form for one in secrets for form in (one, quote(one, safe=""), json.dumps(one)[1:-1], repr(one)[1:-1]))
-    if link.is_linked() and (found := tuple(dict.fromkeys(spellings))):
+    found = tuple(dict.fromkeys(spellings))
+    known.update(found)
+    if found and link.is_linked():
         link.ask(MaskSecrets(found))
 
 

@@ -12,12 +12,16 @@ from tradewind.model.dag import DagDef, GroupDef, ParamDef, RunEvent, TaskDef, T
 from tradewind.model.errors import Invalid
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Bounds, Unscheduled
+from tradewind.sdk import plugins
 from tradewind.sdk.assets import condition_of, definitions
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.deadlines import alerts_of
 from tradewind.sdk.default_args import argument_names
 from tradewind.sdk.display import displayed
 from tradewind.sdk.exceptions import FailFastDagInvalidTriggerRule
+from tradewind.sdk.first_deferral import fixed_deferral
 from tradewind.sdk.groups import MappedTaskGroup, TaskGroup
+from tradewind.sdk.links import links_of
 from tradewind.sdk.mapping import MappedOperator
 from tradewind.sdk.operator import BaseOperator, WeightRule
 from tradewind.sdk.params import Param
@@ -27,7 +31,7 @@ from tradewind.sdk.unset import NOTSET
 
 MAX_TAG_LENGTH = 100
 _TASK_EVENTS: tuple[TaskEvent, ...] = ("success", "failure", "retry", "skipped")
-_RUN_EVENTS: tuple[RunEvent, ...] = ("success", "failure")
+_RUN_EVENTS: tuple[RunEvent, ...] = ("running", "success", "failure")
 _WEIGHT_RULES = frozenset(WeightRule)
 _UNTEMPLATED = frozenset(argument_names(BaseOperator) - {"email"})
 
@@ -59,7 +63,12 @@ def serialize_dag(dag: DAG) -> DagDef:
         fail_fast=bool(dag.fail_fast),
         is_paused_upon_creation=None if dag.is_paused_upon_creation is None else bool(dag.is_paused_upon_creation),
         params={name: _param(dag, name, param) for name, param in dag.params.params.items()},
-        events=tuple(event for event in _RUN_EVENTS if getattr(dag, f"on_{event}_callback")),
+        deadlines=tuple(alert.definition() for alert in alerts_of(dag.deadline)),
+        events=tuple(
+            event
+            for event in _RUN_EVENTS
+            if getattr(dag, f"on_{event}_callback", None) or plugins.RUN_LISTENERS[event] in plugins.active.listeners
+        ),
         display_name=_text(dag.dag_display_name) if dag.dag_display_name != dag.dag_id else None,
         description=_text(dag.description),
         doc_md=dag.documentation(_text(dag.doc_md)),
@@ -82,6 +91,13 @@ def serialize_dag(dag: DAG) -> DagDef:
     except (msgspec.ValidationError, TypeError, OverflowError, UnicodeError) as error:
         raise Invalid(f"DAG {dag.dag_id!r} has an argument that cannot be stored: {error}") from None
     return definition
+
+
+def warnings_about(dag: DAG) -> list[str]:
+    """What the DAG asks for in vain."""
+    if dag.sla_miss_callback or any(task.sla for task in dag.tasks):
+        return [f"DAG {dag.dag_id!r} sets an SLA, which has no effect, as in Airflow 3: give it a DeadlineAlert"]
+    return []
 
 
 def _bounds(dag: DAG) -> Bounds:
@@ -164,8 +180,8 @@ def _check_task(dag: DAG, task: BaseOperator) -> None:
 
 def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
     _check_task(dag, task)
-    events = tuple(event for event in _TASK_EVENTS if getattr(task, f"on_{event}_callback"))
-    has_work = "success" in events or task.on_execute_callback or task._pre_execute_hook or task._post_execute_hook
+    hooks = (task.on_success_callback, task.on_execute_callback, task._pre_execute_hook, task._post_execute_hook)
+    is_empty = bool(task.inherits_from_empty_operator and not (any(hooks) or task.outlets))
     own_params = {} if task._params is None else task._params.params
     return TaskDef(
         task_id=task.task_id,
@@ -177,11 +193,12 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         is_setup=bool(task.is_setup),
         is_teardown=bool(task.is_teardown),
         on_failure_fail_dagrun=bool(task.on_failure_fail_dagrun),
-        is_empty=bool(task.inherits_from_empty_operator and not (has_work or task.outlets)),
+        is_empty=is_empty,
+        starts_deferred=fixed_deferral(task),
         retries=max(0, int(task.retries or 0)),
         retry_delay=_seconds(task, "retry_delay") or 0,
         retry_backoff=2 if task.retry_exponential_backoff is True else float(task.retry_exponential_backoff),
-        max_retry_delay=_seconds(task, "max_retry_delay"),
+        max_retry_delay=_longest_retry_delay(task),
         execution_timeout=_seconds(task, "execution_timeout"),
         pool=str(task.pool),
         pool_slots=_count(task, "pool_slots", 1),
@@ -195,7 +212,7 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         ignore_first_depends_on_past=bool(task.ignore_first_depends_on_past),
         start_date=plain_utc(task.start_date) if task.start_date and task.start_date != bounds.earliest else None,
         end_date=plain_utc(task.end_date) if task.end_date and task.end_date != bounds.latest else None,
-        events=events,
+        events=tuple(event for event in _TASK_EVENTS if _is_heard(task, event, is_empty)),
         inlets=definitions(task.inlets),
         outlets=definitions(task.outlets),
         operator_name=task.operator_name if task.operator_name != task.task_type else None,
@@ -209,12 +226,32 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         ui_color=task.ui_color,
         ui_fgcolor=task.ui_fgcolor,
         executor=task.executor,
+        extra_links={str(link.name): key for key, link in links_of(task).items()},
+        marks_external=getattr(task, "marks_external", None),
         params={
             name: _param(dag, name, param, shown_only=True)
             for name, param in own_params.items()
             if param is not dag.params.params.get(name)
         },
     )
+
+
+def _is_heard(task: BaseOperator, event: TaskEvent, is_empty: bool) -> bool:
+    """Whether a callback, a mail or a listener needs the event. As in Airflow, listeners miss an empty task."""
+    may_mail = task.email or (isinstance(task, MappedOperator) and task.may_expand("email"))
+    return bool(
+        getattr(task, f"on_{event}_callback")
+        or (may_mail and getattr(task, f"email_on_{event}", False))
+        or (plugins.TASK_LISTENERS[event] in plugins.active.listeners and not is_empty)
+    )
+
+
+def _longest_retry_delay(task: BaseOperator) -> float | None:
+    own = _seconds(task, "max_retry_delay")
+    if not task.retry_exponential_backoff:
+        return own
+    limit = author_settings().core.max_task_retry_delay
+    return limit if own is None else min(own, limit)
 
 
 def _group(group: TaskGroup) -> GroupDef:

@@ -1,20 +1,59 @@
 """Reading and writing XComs."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, overload
+from __future__ import annotations
 
+import functools
+import pkgutil
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from tradewind.config import author_settings
 from tradewind.model.dag import MAX_ID_LENGTH
+from tradewind.model.errors import Invalid
 from tradewind.model.requests import MAX_XCOM_BYTES, CountXComs, GetXCom, GetXComItem, GetXComPage, XComKey
 from tradewind.sdk import link, serde
+from tradewind.sdk.limits import time_limit
 from tradewind.sdk.unset import NOTSET
 
+if TYPE_CHECKING:
+    from tradewind.sdk.instance import TaskInstance
+    from tradewind.sdk.xcom_backends import BaseXCom
+
 PAGE_SIZE = 1000
+# The attempt's own results, by key and map index, for as long as they wait to be stored with its outcome.
+unsent: dict[tuple[XComKey, int], str] = {}
+# Cleared while a template process rehearses, which must not touch the authors' backend.
+uses_backend = True
 
 
-def encode(key: str, value: Any) -> str:
+def backend() -> type[BaseXCom] | None:
+    path = author_settings().core.xcom_backend
+    return _load_backend(path) if path and uses_backend else None
+
+
+@functools.cache
+def _load_backend(path: str) -> type[BaseXCom] | None:
+    from tradewind.sdk.xcom_backends import BaseXCom
+
+    try:
+        with time_limit("Importing the XCom backend"):
+            kind = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise Invalid(f"[core] xcom_backend is {path!r}, which cannot be imported: {error}") from error
+    if not (isinstance(kind, type) and issubclass(kind, BaseXCom)):
+        raise Invalid(f"[core] xcom_backend is {path!r}: name a subclass of BaseXCom")
+    return None if kind is BaseXCom else kind
+
+
+def encode(key: str, value: Any, ti: TaskInstance | None = None) -> str:
+    """Given the instance that pushes it, the value goes through any backend."""
     if not isinstance(key, str) or not 0 < len(key) <= MAX_ID_LENGTH:
         raise ValueError(f"An XCom's key must be a string of 1 to {MAX_ID_LENGTH} characters, not {key!r}")
-    text = serde.encode(value)
+    if ti and (custom := backend()):
+        with time_limit("The XCom backend"):
+            text = custom._encode(ti, key, value)
+    else:
+        text = serde.encode(value)
     if (size := len(text) if text.isascii() else len(text.encode())) > MAX_XCOM_BYTES:
         raise ValueError(
             f"The XCom {key!r} takes {size:,} bytes, and the limit is {MAX_XCOM_BYTES:,}: "
@@ -24,18 +63,21 @@ def encode(key: str, value: Any) -> str:
 
 
 def decode(text: str) -> Any:
+    if custom := backend():
+        with time_limit("The XCom backend"):
+            return custom._decode(text)
     return serde.decode(text)
 
 
 def read(of: XComKey, map_index: int = -1, include_prior_dates: bool = False) -> Any:
     """The value, or NOTSET."""
-    text = link.ask(GetXCom(of, map_index, include_prior_dates))
+    text = (unsent and unsent.get((of, map_index))) or link.ask(GetXCom(of, map_index, include_prior_dates))
     return NOTSET if text is None else decode(text)
 
 
 def read_item(of: XComKey, position: int) -> Any:
     """One item of an unmapped task's list, or one (key, value) of its dict, without fetching the rest."""
-    text = link.ask(GetXComItem(of, position))
+    text = None if backend() else link.ask(GetXComItem(of, position))
     if text is not None:
         return decode(text)
     whole = read(of)  # A tuple, say, which only this side can take apart.

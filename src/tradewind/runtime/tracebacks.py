@@ -1,0 +1,18 @@
+"""Errors in authors' files, as their authors want to read them."""
+
+import os
+import traceback
+
+import tradewind
+
+_OWN_FRAMES = (os.path.dirname(tradewind.__file__), "<frozen importlib")
+
+
+def describe(error: BaseException, path: str) -> str:
+    """The traceback without Tradewind's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [f for f in report.stack if f.filename == path or not f.filename.startswith(_OWN_FRAMES)]
+    text = "".join(report.format()).rstrip()
+    if isinstance(error, SystemExit):
+        text += "\nThe file exits while it is imported: raise an exception instead, or move that call into a task."
+    return text if report.stack or isinstance(error, SyntaxError) else f'File "{path}"\n{text}'
