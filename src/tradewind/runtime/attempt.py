@@ -131,8 +131,6 @@ class _Attempt:
                 drained(task._pre_execute_hook(context), context)
             task.pre_execute(context=context)
             call_each(task, "execute", context)
-            if task.start_from_trigger and task.start_trigger_args and self.resume is None:
-                task.start_trigger_args.defer(task, context)
             result = task.execute(context=context) if self.resume is None else self._resume(self.resume)
             result = drained(result, context)
         except AirflowTaskTimeout:

@@ -4,15 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 from tradewind.model.runs import Question, Watch
 from tradewind.model.states import TaskState
 from tradewind.sdk.logs import LoggingMixin
-
-if TYPE_CHECKING:
-    from tradewind.sdk.context import Context
-    from tradewind.sdk.operator import BaseOperator
 
 Until = datetime | Watch | Question
 
@@ -56,17 +52,6 @@ class StartTriggerArgs:
     next_kwargs: dict[str, Any] | None = None
     timeout: timedelta | None = None
 
-    def defer(self, task: "BaseOperator", context: "Context") -> NoReturn:
-        """For a task that needed a process after all, since its arguments are mapped or templated."""
-        arguments = {
-            name: task.render_template(value, context, None, set(task._resolved_ids))
-            if name in task.template_fields
-            else value
-            for name, value in (self.trigger_kwargs or {}).items()
-        }
-        trigger = _Described(self.trigger_cls, arguments)
-        task.defer(trigger=trigger, method_name=self.next_method, kwargs=self.next_kwargs, timeout=self.timeout)
-
 
 class BaseTrigger(ABC, LoggingMixin):
     # Set before `run`. An asset's watcher has no instance.
@@ -105,23 +90,6 @@ class BaseTrigger(ABC, LoggingMixin):
 
 class BaseEventTrigger(BaseTrigger):
     """A trigger that may watch an asset, where each of its events counts."""
-
-
-class _Described(BaseTrigger):
-    """Stands for a trigger whose class only the trigger host has to import."""
-
-    def __init__(self, classpath: str, arguments: dict[str, Any]) -> None:
-        super().__init__()
-        self._description = classpath, arguments
-
-    def serialize(self) -> tuple[str, dict[str, Any]]:
-        return self._description
-
-    def run(self) -> AsyncIterator[TriggerEvent]:
-        raise TypeError("Only the trigger that this describes can run")
-
-    def __repr__(self) -> str:
-        return f"<{self._description[0]}>"
 
 
 class SchedulerWait(BaseTrigger):
