@@ -21,6 +21,11 @@ class Need(NamedTuple):
 Needs = tuple[Need, ...]
 
 
+def backfill_share(slots: int) -> int:
+    """Backfills leave a quarter of the workers and of each pool alone, so scheduled work never waits for them all."""
+    return slots - slots // 4
+
+
 class _Line(Generic[T]):
     def __init__(self, needs: Needs) -> None:
         self.needs = needs

@@ -16,15 +16,13 @@ from tradewind.model.requests import Finish, Started, Verdict
 from tradewind.model.runs import AttemptId, Failed, Succeeded
 from tradewind.model.states import ACTIVE, TaskState
 from tradewind.rules import attempts, mapping
-from tradewind.rules.admission import Admission, Need, Needs
+from tradewind.rules.admission import Admission, Need, Needs, backfill_share
 from tradewind.rules.state import Instance, Run
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.jobs import AttemptJob
 from tradewind.scheduler.prefetch import Prefetch
 from tradewind.store import tables as t
 
-# Backfills leave this share of the workers and of each pool's slots alone, so scheduled work never waits for them all.
-_KEPT_FROM_BACKFILLS = 0.25
 # Executing a DAG file once for a whole run pays off from this many instances, or this much parsing.
 _HOSTED_INSTANCES = 8
 _HOSTED_PARSE_SECONDS = 0.02
@@ -87,7 +85,7 @@ class Dispatch:
                 return most
             case ("backfills", pool):
                 whole = self._capacity(("pool", pool) if pool else ("workers",))
-                return whole if whole == math.inf else whole - int(whole * _KEPT_FROM_BACKFILLS)
+                return whole if whole == math.inf else backfill_share(int(whole))
         return math.inf
 
     def _describe(self, need: Need) -> str:
