@@ -22,6 +22,7 @@ from tradewind import (
     StartTriggerArgs,
     SyncCallback,
     Variable,
+    mask_secret,
     task,
 )
 from tradewind.model.errors import Invalid
@@ -252,10 +253,12 @@ def test_the_scheduler_starts_the_trigger_unless_its_arguments_vary(home):
     )
     with DAG("d") as dag:
         Waiter(task_id="plain", text="a")
+        mask_secret("hunter22")
+        Waiter(task_id="secret", text="hunter22")
         Waiter(task_id="templated", text="{{ ti.task_id }}")
         Waiter.partial(task_id="mapped").expand(text=["b"])
     assert [one.task_id for one in serialize_dag(dag).tasks if one.starts_deferred] == ["plain"]
-    assert results(dag) == {"plain": "a!", "templated": "templated!", "mapped": "b!"}
+    assert results(dag) == {"plain": "a!", "secret": "hunter22!", "templated": "templated!", "mapped": "b!"}
 
 
 def test_deadlines_are_checked_when_the_file_is_parsed(monkeypatch):

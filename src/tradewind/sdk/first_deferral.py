@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import DeferralDef
 from tradewind.model.errors import Invalid
-from tradewind.sdk import serde
+from tradewind.sdk import masking, serde
 from tradewind.sdk.context import Context
 from tradewind.sdk.exceptions import TaskDeferred
 from tradewind.sdk.operator import BaseOperator
@@ -28,8 +28,14 @@ def fixed_deferral(task: BaseOperator) -> DeferralDef | None:
     if not task.start_from_trigger or task.is_mapped:
         return None
     first = _arguments(task)
-    for leaf in leaves_in([first.trigger_kwargs, first.next_kwargs]):
+    values = [first.trigger_kwargs, first.next_kwargs]
+    # An attempt's deferral is stored encrypted, but a DAG's definition is not.
+    if any(masking.secrets_in(values, "arguments")):
+        return None
+    for leaf in leaves_in(values):
         if not isinstance(leaf, str) or not is_plain_text(leaf) or leaf.endswith(tuple(task.template_ext)):
+            return None
+        if any(secret in leaf for secret in masking.known):
             return None
     # A moment or another task is better waited for by the scheduler than in the trigger host.
     is_own = first.trigger_cls.startswith(_OWN_TRIGGERS)

@@ -35,7 +35,7 @@ def time_limit(what: str, seconds: float | None = None) -> Iterator[None]:
     began, pid = time.monotonic(), os.getpid()
     watches = may_end_process and signal.getsignal(signal.SIGALRM) is not _expire
     if watches:
-        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=2)
+        faulthandler.dump_traceback_later(seconds + min(seconds, _GRACE_SECONDS), exit=True, file=2)
     previous = signal.signal(signal.SIGALRM, _expire)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
