@@ -207,6 +207,25 @@ with DAG("first"):
     assert "Define the class in a module of the DAGs or plugins folder" in run.log("missing")
 
 
+def test_a_watcher_reports_each_event_and_runs_again_when_it_returns(own):
+    own.add_dag(
+        "watching",
+        """
+        import os
+        from airflow.sdk import DAG, Asset, AssetWatcher
+        from airflow.providers.standard.operators.empty import EmptyOperator
+        from airflow.providers.standard.triggers.file import FileDeleteTrigger
+
+        trigger = FileDeleteTrigger(os.environ["SCRATCH"] + "/dropped", poke_interval=0.02)
+        with DAG("watching", schedule=Asset("dropped", watchers=[AssetWatcher(name="drop", trigger=trigger)])):
+            EmptyOperator(task_id="t")
+        """,
+    )
+    for count in (1, 2):
+        (own.scratch / "dropped").touch()
+        until(f"run {count}", lambda count=count: len(own.runs("watching")) == count, timeout=8)
+
+
 def test_a_trigger_survives_the_server_being_killed(own):
     run = start(own, "survives", "Wait(task_id='gate')")
     notes(own, "survives.gate", 1)

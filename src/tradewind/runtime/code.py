@@ -104,6 +104,10 @@ class AuthorCode:
     def has_module(self, name: str) -> bool:
         return self._digest(name) is not None
 
+    def is_in_a_root(self, files: list[str]) -> bool:
+        roots = self.folders if self._snapshot else ()
+        return any(f"{role}/{file}" in self.modules for role in roots for file in files)
+
     def has_folder(self, name: str) -> bool:
         return self._snapshot is not None and any(other.startswith(f"{name}/") for other in self._manifest)
 
@@ -137,6 +141,8 @@ class _Finder(importlib.machinery.FileFinder):
         files = [f"{tail}/__init__.py", f"{tail}.py"]
         # What parsing imported is known without fetching the manifest.
         file = next((file for file in files if f"{self._name}/{file}" in self._code.modules), None)
+        if file is None and self._name in self._code.folders and self._code.is_in_a_root(files):
+            return None  # Parsing found it in another of the folders, such as the plugins'.
         if file := file or next((file for file in files if self._code.has_module(f"{self._name}/{file}")), None):
             path = f"{self.path}/{file}"
             spec = importlib.util.spec_from_file_location(fullname, path, loader=_Loader(fullname, path))

@@ -21,6 +21,9 @@ _CHANGING_EVENTS = frozenset(
      "tempfile.mkdtemp", "tempfile.mkstemp"}
 )  # fmt: skip
 _READING_EVENTS = frozenset({"open", "os.listdir", "os.scandir"})
+_FILE_EVENTS = _READING_EVENTS | _CHANGING_EVENTS
+# The standard library is not worth a template, except for this: a trigger's module would cost each attempt 15 ms.
+_CHEAP_MODULES = sys.stdlib_module_names - {"asyncio"}
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
 _UNCHANGING = (
     f"{os.path.dirname(tradewind.__file__)}/", f"{os.path.dirname(os.__file__)}/", "/usr/share/", "/dev/null",
@@ -77,6 +80,8 @@ class Observer:
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if not self._watching:
             return
+        if event in _FILE_EVENTS and "<frozen importlib" in sys._getframe(1).f_code.co_filename:
+            return  # Caching a module's bytecode changes nothing that the file depends on.
         if event in _READING_EVENTS:
             if event == "open" and args[2] & _WRITE_FLAGS:
                 self.impure = True
@@ -112,11 +117,7 @@ class Observer:
             module = self._import(name, globals, locals, fromlist, level)
         finally:
             self._watching = True
-        if (
-            not self.changed_setting
-            and sys.path == self._path
-            and name.partition(".")[0] not in sys.stdlib_module_names
-        ):
+        if not self.changed_setting and sys.path == self._path and name.partition(".")[0] not in _CHEAP_MODULES:
             names = [f"{name}.{item}" for item in fromlist or () if f"{name}.{item}" in sys.modules]
             self.imports |= dict.fromkeys(each for each in (name, *names) if each not in self._preloaded)
         return module

@@ -101,7 +101,7 @@ class Triggers:
         changed, self._changed = self._changed, {}
         if self._host is None and self._wanted:
             job = TriggerHostJob(c.python_code)
-            self._host = c.start(job, HostTriggers(), grace=5), job
+            self._host = c.start(job, HostTriggers(), grace=5, imports=("asyncio",), exact_imports=True), job
         if self._host is None:
             return
         number, host = self._host
