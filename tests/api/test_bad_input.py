@@ -9,6 +9,8 @@ import pytest
 
 from tradewind.api.app import all_routes
 from tradewind.api.inputs import MAX_BODY_BYTES
+from tradewind.model.dag import DagDef
+from tradewind.schedules import CronTrigger
 
 GOOD = {"dag_id": "shop", "dag_run_id": "r", "task_id": "a", "map_index": "-1", "group_id": "g"}
 TEXTS = ["a\0b", "9" * 30, "2147483648", "é%_\\", "0001-01-01T00:00:00+10:00", "nan"]
@@ -25,15 +27,18 @@ def test_paths(api):
         for name in re.findall(r"\{(\w+)", route.path):
             for text in TEXTS[:3]:
                 status = api.request(route.method, path_of(route, **{name: text}), json={}).status_code
-                assert status in (404, 422) or (status == 200 and "lists" in route.options), (route.path, name, text)
+                is_list = "lists" in route.options or route.path.endswith("queuedEvents")
+                assert status in (404, 422) or (status == 200 and is_list), (route.path, name, text)
 
 
 def test_every_filter_and_order_of_every_list(api):
     api.trigger()
-    plausible = ["1", "success", "manual", "any", "2024-01-01T00:00:00Z"]
+    plausible = ["1", "success", "manual", "any", "2024-01-01T00:00:00Z", "0" * 32, "a=b"]
+    api.add_dag(DagDef(dag_id="daily", schedule=CronTrigger("0 0 * * *")))
+    backfill = api.call("POST", "/backfills", {"dag_id": "daily", "from_date": "2024-01-01", "to_date": "2024-01-01"})
     for route in ROUTES:
         if route.method == "GET" and (listing := route.options.get("lists")) and "listMapped" not in route.path:
-            path = path_of(route)
+            path = path_of(route, backfill_id=str(backfill["id"]))
             for name in [*listing.filters, "limit", "offset"]:
                 replies = (api.get(path, params={name: text}) for text in plausible)
                 assert any(reply.is_success or "has no filter" in reply.text for reply in replies), (path, name)

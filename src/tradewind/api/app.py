@@ -24,6 +24,7 @@ ROUTERS = (
     "connections",
     "dags",
     "human_input",
+    "insights",
     "installation",
     "instances",
     "instance_changes",

@@ -10,7 +10,19 @@ import typer
 from tradewind.model.errors import Invalid, TradewindError
 
 # The modules of this package. Each has an `app`, named as the module: a group of commands, or a single one.
-COMMANDS = ("standalone", "dags", "tasks", "assets", "variables", "connections", "pools", "version")
+COMMANDS = (
+    "standalone",
+    "dags",
+    "tasks",
+    "backfill",
+    "why",
+    "forecast",
+    "assets",
+    "variables",
+    "connections",
+    "pools",
+    "version",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -4,7 +4,7 @@ import msgspec
 import typer
 
 from tradewind.cli.output import Format, show
-from tradewind.cli.shared import installation, me
+from tradewind.cli.shared import installation, json_object, me
 from tradewind.config import load_settings
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.states import RunType
@@ -79,6 +79,19 @@ def details(name: Name = "", uri: Uri = "", alias: OfAliases = False, output: Fo
     if output in ("table", "plain"):
         rows = [{"property_name": field, "property_value": value} for field, value in rows[0].items()]
     show(rows, output)
+
+
+@app.command()
+def post_event(
+    name: Name = "", uri: Uri = "", extra: Annotated[str | None, typer.Option(help="A JSON object.")] = None
+) -> None:
+    """Declare an asset updated, which starts the DAGs that wait for it."""
+    from tradewind.operations import assets
+
+    values = json_object("--extra", extra) or {}
+    with installation(with_dags=True) as store, store.write() as db:
+        event_id = assets.post_event(db, me(), _find(db, name, uri).id, values)
+    print(f"Posted event {event_id}")
 
 
 @app.command()

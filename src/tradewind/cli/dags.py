@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 import typer
 
-from tradewind.cli import shared
+from tradewind.cli import backfill, forecast, shared
 from tradewind.cli.output import Format, show
 from tradewind.cli.shared import End, RunName, Start, Yes, installation, me, moment
 from tradewind.config import load_settings
 from tradewind.model.errors import Invalid, NotFound
-from tradewind.model.states import RunType
+from tradewind.model.states import RunState, RunType
 
 app = typer.Typer(name="dags", help="List, trigger, pause and test DAGs.", no_args_is_help=True)
 
@@ -142,6 +142,21 @@ def trigger(
     show([_fields(run, names)], output)
     if run.reason:
         print(f"The run waits: {run.reason}", file=sys.stderr)
+
+
+@app.command()
+def mark_run(dag_id: str, run: RunName, state: Literal["success", "failed", "queued"]) -> None:
+    """Give a run a state. Its running tasks are stopped, and its teardowns still run."""
+    from tradewind.operations import runs
+
+    with installation() as store, store.write() as db:
+        run_id = shared.find_run(db, dag_id, run).dag_run_id
+        runs.mark_run(db, me(), dag_id, run_id, RunState(state))
+    print(f"Marked run {run_id} {state}")
+
+
+app.command("backfill")(backfill.fill_and_wait)
+app.command()(forecast.next_execution)
 
 
 def _set_paused(name: str, paused: bool, as_regex: bool, yes: bool, output: str) -> None:

@@ -26,6 +26,10 @@ def show(rows: Sequence[dict[str, Any]], output: str) -> None:
         print("\n".join(_columns(rows, framed=output == "table")))
 
 
+def printable(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
 def as_yaml(data: Any) -> str:
     import io
 

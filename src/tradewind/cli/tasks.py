@@ -1,5 +1,5 @@
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +12,7 @@ from tradewind.model.errors import Invalid, NotFound
 app = typer.Typer(name="tasks", help="List, test and clear tasks.", no_args_is_help=True)
 
 MapIndex = Annotated[int, typer.Option(min=-1, max=2**31 - 1, help="Which instance of a mapped task.")]
+OneOrAll = Annotated[int | None, typer.Option(min=-1, max=2**31 - 1, help="Only this instance of a mapped task.")]
 _NAMED_IN_A_QUESTION = 50
 
 
@@ -79,11 +80,52 @@ def test(
 
 
 @app.command()
+def mark(
+    dag_id: str,
+    task_id: str,
+    run: RunName,
+    state: Literal["success", "failed", "skipped"],
+    map_index: OneOrAll = None,
+) -> None:
+    """Give a task instance a final state. What had failed downstream of it is decided anew."""
+    from tradewind.model.states import TaskState
+    from tradewind.operations import instances as operations
+
+    with installation() as store, store.write() as db:
+        run_id = shared.find_run(db, dag_id, run).dag_run_id
+        marked = operations.mark(
+            db, me(), operations.Selection(dag_id, run_id, tasks=[(task_id, map_index)]), TaskState(state)
+        )
+    print(f"Marked {len(marked)} task instance(s) {state}")
+
+
+@app.command()
+def answer(
+    dag_id: str,
+    task_id: str,
+    run: RunName,
+    options: Annotated[list[str], typer.Option("--option", help="What you choose. Repeat it to choose several.")],
+    params: Annotated[str | None, typer.Option(help="A JSON object of the params that the task asks for.")] = None,
+    map_index: MapIndex = -1,
+) -> None:
+    """Give a task the approval or the input that it waits for."""
+    from tradewind.operations import instances as operations
+
+    values = shared.json_object("--params", params) or {}
+    with installation() as store, store.write() as db:
+        run_id = shared.find_run(db, dag_id, run).dag_run_id
+        operations.answer(db, me(), dag_id, run_id, task_id, map_index, options, values)
+    print(f"Answered {', '.join(options)}")
+
+
+@app.command()
 def clear(
     dag_id: str,
     task_regex: Annotated[str | None, typer.Option("--task-regex", "-t", help="Only tasks that match.")] = None,
     start: Start = None,
     end: End = None,
+    run_id: Annotated[str | None, typer.Option(help="Only in this run.")] = None,
+    map_index: OneOrAll = None,
     upstream: Annotated[bool, typer.Option("--upstream", "-u", help="And the tasks upstream.")] = False,
     downstream: Annotated[bool, typer.Option("--downstream", "-d", help="And the tasks downstream.")] = False,
     only_failed: Annotated[bool, typer.Option("--only-failed", "-f", help="Only failed instances.")] = False,
@@ -99,7 +141,11 @@ def clear(
     from tradewind.queries.dags import DAGS
     from tradewind.store.dags import latest_version
 
-    scope = operations.Selection(dag_id, None, moment(start), moment(end), upstream=upstream, downstream=downstream)
+    if run_id is not None and (start or end):
+        raise Invalid("--run-id names the run already: leave out the dates")
+    if map_index is not None and task_regex is None:
+        raise Invalid("--map-index chooses an instance of a task: name the task with --task-regex")
+    scope = operations.Selection(dag_id, run_id, moment(start), moment(end), upstream=upstream, downstream=downstream)
 
     def run(db: Connection, dry_run: bool) -> list[operations.Key]:
         dag_ids = [dag_id]
@@ -110,7 +156,7 @@ def clear(
             selection = scope._replace(dag_id=each)
             if task_regex is not None:
                 names = shared.matching(task_regex, list(latest_version(db, each).graph.tasks))
-                selection = selection._replace(tasks=[(name, None) for name in names])
+                selection = selection._replace(tasks=[(name, map_index) for name in names])
             if selection.tasks != []:
                 states = {"only_failed": only_failed, "only_running": only_running}
                 keys += operations.clear(db, me(), selection, dry_run=dry_run, **states)

@@ -12,6 +12,7 @@ from tradewind.model.errors import Invalid
 from tradewind.queries import filters as f
 from tradewind.queries.ids import REGION, as_uuid, instance_key
 from tradewind.queries.listing import Listing
+from tradewind.queries.runs import unknown_run
 from tradewind.queries.sql import JsonHolds
 from tradewind.store import tables as t
 
@@ -101,8 +102,7 @@ def _emitted_by(binds: Sequence[Any]) -> f.Expression:
 
 
 def _taken_by(binds: Sequence[Any]) -> f.Expression:
-    taken = sa.select(_delivery.event_id).join(t.dag_run, _r.id == _delivery.dag_run_id)
-    return _e.id.in_(taken.where(_r.dag_id == binds[0], _r.run_id == binds[1]).correlate(None))
+    return _e.id.in_(sa.select(_delivery.event_id).where(_delivery.dag_run_id == binds[0]).correlate(None))
 
 
 EVENTS = Listing(
@@ -117,8 +117,7 @@ EVENTS = Listing(
         **{name: f.equals(_e[name]) for name in ["source_dag_id", "source_task_id", "source_run_id"]},
         "source_map_index": f.equals(_e.source_map_index, f.Int32),
         "source_task_instance_id": f.Filter(str, _emitted_by, lambda value, _: instance_key(value)),
-        # A dag_id and a run id.
-        "taken_by": f.Filter(tuple[str, str], _taken_by, lambda value, _: value),
+        "taken_by": f.Filter(f.Int64, _taken_by),
         **{name: _of_asset(each) for name, each in f.patterns("name", _a.name).items()},
         "extra": f.Filter(
             list[str],
@@ -131,6 +130,13 @@ EVENTS = Listing(
     {name: _e[name] for name in ["source_task_id", "source_dag_id", "source_run_id", "source_map_index", "timestamp"]},
     ["timestamp"],
 )
+
+
+def upstream_of(db: Connection, dag_id: str, run_id: str) -> list[Event]:
+    run = db.scalar(sa.select(_r.id).where(_r.dag_id == dag_id, _r.run_id == run_id))
+    if run is None:
+        raise unknown_run(dag_id, run_id)
+    return EVENTS.all(db, taken_by=run)
 
 
 def queued(

@@ -12,7 +12,7 @@ from tradewind.api.routing import Call, Router
 from tradewind.model.errors import NotFound
 from tradewind.model.states import RunType
 from tradewind.operations import assets as operations
-from tradewind.queries import asset_events, runs
+from tradewind.queries import asset_events
 from tradewind.queries.asset_events import EVENTS, Event, QueuedEvent
 from tradewind.queries.assets import ALIASES, ASSETS, Alias, Asset
 from tradewind.queries.filters import Int64
@@ -111,8 +111,7 @@ def create_asset_event(call: Call, body: EventBody) -> Event:
 @router.route("GET", "/dags/{dag_id}/dagRuns/{dag_run_id}/upstreamAssetEvents")
 def get_upstream_asset_events(call: Call, dag_id: str, dag_run_id: str) -> Events:
     with call.store.read() as db:
-        if not (events := EVENTS.all(db, taken_by=(dag_id, dag_run_id))):
-            runs.get(db, dag_id, dag_run_id)
+        events = asset_events.upstream_of(db, dag_id, dag_run_id)
     return Events(_shown(call, events), len(events))
 
 
