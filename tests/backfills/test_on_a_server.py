@@ -57,7 +57,7 @@ def server():
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
+def command(server, monkeypatch, capsys):
     """Runs a command in this process, on the server's installation, and checks its exit code."""
     for name, value in server.env.items():
         monkeypatch.setenv(name, value)
