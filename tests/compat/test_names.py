@@ -56,8 +56,8 @@ import os, sys, tradewind
 print("tradewind.sdk" in sys.modules)
 state = lambda: (os.listdir("/proc/self/fd"), os.listdir("/proc/self/task"), dict(os.environ))
 before = state()
-from tradewind import compat
-compat.preload()
+from tradewind.runtime import warming
+warming.preload()
 from tradewind.sdk import link
 print(state() == before, link.is_linked(), bool(link.consulted))
 print(*{"asyncio", "jsonschema", "sqlalchemy", "pydantic"} & sys.modules.keys())

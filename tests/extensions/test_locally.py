@@ -190,8 +190,9 @@ def test_extensions_that_hang_are_cut_short(home, capsys):
     assert "An on_failure_callback took over 0.1 s" in "".join(capsys.readouterr())
 
 
-def test_a_limit_on_an_extension_leaves_the_tasks_own_running(home):
-    home.set(core__extension_timeout=0.05)
+@pytest.mark.parametrize("limit", [0.05, 300])
+def test_a_slow_callback_does_not_disarm_the_tasks_own_timeout(home, limit):
+    home.set(core__extension_timeout=limit)
     options = {"execution_timeout": timedelta(seconds=0.3), "on_execute_callback": lambda _: time.sleep(60)}
     assert results(shell("sleep 5", **options)) == {"t": "failed"}
 

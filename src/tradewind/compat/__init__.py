@@ -13,11 +13,8 @@ def install() -> None:
 
 
 def preload() -> None:
-    """Load and warm what most tasks use, so that the processes forked from this one need not."""
+    """Load what most tasks use, so that the processes forked from this one need not."""
     import tradewind
-    import tradewind.runtime.loading
-    from tradewind.runtime.plugins import entry_points
-    from tradewind.runtime.warming import warm_up
 
     install()
     for name in COMMON:
@@ -26,5 +23,3 @@ def preload() -> None:
             getattr(module, attribute)
     for attribute in vars(tradewind)["__all__"]:
         getattr(tradewind, attribute)
-    entry_points()
-    warm_up()

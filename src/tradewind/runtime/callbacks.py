@@ -38,12 +38,14 @@ def context_for(dag: DAG, run: RunInfo, instance: InstanceInfo | None) -> Contex
 
 
 @contextlib.contextmanager
-def contained(what: str) -> Iterator[None]:
-    """Whatever fails or hangs in here is logged, and harms nothing."""
+def contained(what: str, *, is_part_of_task: bool = False) -> Iterator[None]:
+    """Whatever fails or hangs in here is logged, and harms nothing. Only a running task's own timeout passes."""
     try:
         with time_limit(what):
             yield
-    except (Exception, SystemExit, AirflowTaskTimeout):
+    except (Exception, SystemExit, AirflowTaskTimeout) as error:
+        if is_part_of_task and isinstance(error, AirflowTaskTimeout):
+            raise
         with contextlib.suppress(OSError, ValueError):  # The task may have closed its output.
             sys.stdout.flush()
             print(f"{what} failed:\n{traceback.format_exc()}", end="", file=sys.stderr)
@@ -60,7 +62,7 @@ def call_each(owner: object, event: str, context: Context) -> None:
     """Call the owner's callbacks for the event."""
     callback: Any
     for callback in as_list(getattr(owner, f"on_{event}_callback", None)):
-        with contained(f"An on_{event}_callback"):
+        with contained(f"An on_{event}_callback", is_part_of_task=event == "execute"):
             _finish(callback(context))
 
 

@@ -11,6 +11,7 @@ import tempfile
 from datetime import UTC, datetime
 from typing import Any
 
+from tradewind import compat
 from tradewind.model.code import Source
 from tradewind.model.jobs import Code, RunTask
 from tradewind.model.requests import Finish, Request, Verdict
@@ -19,6 +20,7 @@ from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.operators.bash import BashOperator, find_bash
 from tradewind.operators.decorators import task
 from tradewind.runtime.attempt import run_attempt
+from tradewind.runtime.plugins import entry_points
 from tradewind.sdk import link, xcom
 from tradewind.sdk.dag import DAG
 
@@ -33,7 +35,14 @@ class _Rehearsal:
         pass
 
 
-def warm_up() -> None:
+def preload() -> None:
+    """Do once, in the template, all that need not be done in each fork."""
+    compat.preload()
+    entry_points()
+    _warm_up()
+
+
+def _warm_up() -> None:
     find_bash(os.environ.get("PATH"))
     tempfile.gettempdir()
     now = datetime.now(UTC)

@@ -23,7 +23,7 @@ from tradewind.model.marks import mark_this_process, name_this_process
 from tradewind.model.requests import Finish, Result
 from tradewind.model.runs import Failed
 from tradewind.model.wire import Closed, encode
-from tradewind.runtime import attempt, callbacks, timetables
+from tradewind.runtime import attempt, callbacks, timetables, warming
 from tradewind.runtime.code import AuthorCode
 from tradewind.runtime.fork_server import serve_forks
 from tradewind.runtime.loading import load_dags
@@ -48,7 +48,7 @@ def serve_as_base_template(fd: int, installation: int) -> NoReturn:
     logging.basicConfig(format=RECORD_FORMAT, level=settings.logging.logging_level.upper(), stream=sys.stdout)
     logging.captureWarnings(True)
     compat.install()
-    compat.preload()
+    warming.preload()
     limits.may_end_process = True
     worker = Worker(AuthorCode(settings.code_folders, Path(settings.home, "cache")))
     sock, status = socket.socket(fileno=fd), 0

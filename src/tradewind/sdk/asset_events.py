@@ -74,7 +74,8 @@ class _Source(TaskInstance):
         self.dag_run = run
 
     def xcom_pull(self, *args: Any, **kwargs: Any) -> Any:
-        return super().xcom_pull(*args, **{"map_indexes": self.map_index} | kwargs)
+        kwargs.setdefault("map_indexes", self.map_index)
+        return super().xcom_pull(*args, **kwargs)
 
 
 class _ByAsset(Mapping[Any, V]):
@@ -266,7 +267,8 @@ class TriggeringEvents(_ByAsset[list[AssetEvent]]):
         found: dict[Key, list[AssetEvent]] = {}
         if self._run.run_type is RunType.ASSET_TRIGGERED:
             for event in map(AssetEvent, link.ask(GetTriggeringEvents(self._run.dag_id, self._run.run_id))):
-                for key in (event.asset, *event.source_aliases):
+                keys: list[Key] = [event.asset, *event.source_aliases]
+                for key in keys:
                     found.setdefault(key, []).append(event)
         return found
 

@@ -111,7 +111,7 @@ def resolve(db: Connection, ref: AssetRef) -> AssetDef | None:
         return None
     in_use = sa.exists().where(_use.by == "asset", _use.value == sa.cast(_a.id, sa.Text))
     row = db.execute(sa.select(t.asset).where(_a[ref.by] == ref.value).order_by(in_use.desc(), _a.id.desc())).first()
-    return row and AssetDef(row.name, row.uri, row.group, row.extra)
+    return AssetDef(row.name, row.uri, row.group, row.extra) if row else None
 
 
 def emit(db: Connection, emission: Emission, now: datetime, source: InstanceInfo | None = None) -> int | None:
