@@ -121,6 +121,7 @@ class BaseSensorOperator(BaseOperator):
         raise NotImplementedError(f"{self.task_type} has no poke method: write one")
 
     def execute(self, context: Context) -> Any:
+        vars(self).pop("_first_poke", None)  # One that is run by hand may be run twice.
         began = self._began()
         for pokes in itertools.count(self._reschedules() + 1):
             self._awaited = None
