@@ -15,10 +15,19 @@ from airflow.sdk import DAG, Param, task
 SOON = timedelta(seconds=1)
 with DAG("wait_human_input", params={"of_the_dag": 1}):
     routes = {"North": "north", "South": "south", "West": "west"}
-    branch = HITLBranchOperator(task_id="branch", subject="Where?", options=list(routes), options_mapping=routes, multiple=True)
+    branch = HITLBranchOperator(
+        task_id="branch", subject="Where?", options=list(routes), options_mapping=routes, multiple=True
+    )
     branch >> [EmptyOperator(task_id=name) for name in routes.values()]
     form = HITLEntryOperator(task_id="ask_form", subject="How many?", params={"rows": Param(1, type="integer")})
-    lapsed = HITLOperator(task_id="ask_lapsed", subject="Which?", options=["a", "b"], defaults="b", params={"rows": 5}, response_timeout=SOON)
+    lapsed = HITLOperator(
+        task_id="ask_lapsed",
+        subject="Which?",
+        options=["a", "b"],
+        defaults="b",
+        params={"rows": 5},
+        response_timeout=SOON,
+    )
     HITLOperator(task_id="unanswered", subject="Which?", options=["a"], response_timeout=SOON)
     ApprovalOperator(task_id="rejected", subject="Go?", fail_on_reject=True)
 
