@@ -92,6 +92,7 @@ def test_upstream_is_followed_to_the_task_that_really_blocks(sim, why):
     assert sim.states()["a"] == "running"
     asked = why("d", "r", "z")
     assert (asked.kinds, asked.command, asked.answer.needs_action) == (["upstream", "running"], None, False)
+    assert why("d").command is None
 
 
 def test_a_full_pool_names_the_backfill_that_holds_it(sim, why):
@@ -226,6 +227,7 @@ def test_a_retry(sim, why):
     sim.finish("a_b", BOOM)
     asked = why("d", "r", "a.b")
     assert asked.kinds == ["retry"]
+    assert asked.answer.remedies[0].effect == "try again now, though the wait may end by itself"
     assert "try 1 failed (ValueError: boom); the next is due at" in asked.text
     asked.obey()
     assert sim.states() == {"a.b": "running", "a_b": "up_for_retry"}

@@ -53,6 +53,8 @@ def forecast(
         return
     for note in found.notes:
         print(printable(f"{note.dag_id} {note.text}"), file=sys.stderr)
+    if not (dag_ids or found.runs):
+        print("Paused DAGs are left out unless they are named", file=sys.stderr)
     if output == "ical":
         sys.stdout.buffer.write(calendars.icalendar(found, datetime.now(UTC)))
         return

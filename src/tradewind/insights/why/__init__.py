@@ -57,6 +57,8 @@ def explain(db: Connection, settings: Settings, subject: Subject, now: datetime 
     is_stuck = trail[-1].finding.stuck
     # The remedy nearest the root treats the cause.
     remedies = [link.finding.remedy for link in trail if link.finding.remedy][-1:]
+    if not is_stuck and trail[-1].finding.kind not in {*_AT_REST, "more"}:
+        remedies = [Remedy(f"{each.effect}, though the wait may end by itself", each.command) for each in remedies]
     steps = _steps(_shortened(trail))
     if trail[0].finding.kind not in _AT_REST and (silence := scheduler_silence(db, scene.now)):
         steps.append(Step(kind="no_scheduler", text=silence, **_ids(subject)))
@@ -81,7 +83,9 @@ class _Search:
         self._path.append(str(subject))
         rest = self._best(findings[-1])
         self._path.pop()
-        return [_Link(subject, finding) for finding in findings] + rest
+        # What comes before the last finding is background, and its remedy would be beside the point.
+        background = [finding._replace(remedy=None) for finding in findings[:-1]]
+        return [_Link(subject, finding) for finding in [*background, findings[-1]]] + rest
 
     def _examine(self, subject: Subject) -> list[Finding]:
         if subject.run_id is None:
