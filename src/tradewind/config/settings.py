@@ -164,7 +164,7 @@ class Settings(Struct, frozen=True):
             "plugins": Path(self.home, os.path.expanduser(self.core.plugins_folder or "plugins")),
             "config": Path(self.home, "config"),
         }
-        # Unless asked for or against, examples are shown only to someone who has no DAGs folder yet.
+        # Unless asked for or against, examples are shown to someone who has not named a DAGs folder.
         if self.core.load_examples or (self.core.load_examples is None and not self.core.dags_folder):
             folders["examples"] = Path(__file__).parent.parent / "example_dags"
         return folders
