@@ -12,10 +12,12 @@ SECRET = "s3cr3t-p@ss/word"
 DAG = """
 import logging, os, subprocess, sys, time
 from airflow.providers.standard.operators.bash import BashOperator
-from airflow.sdk import DAG, Connection, task
+from airflow.sdk import DAG, Connection, Param, task
 
 PASSWORD = "{{ conn.leaky.password }}"
-with DAG("leaky"):
+AT_PARSE = Connection.get("leaky").password
+SHOWN = {"doc_md": AT_PARSE, "params": {"p": Param(AT_PARSE, minLength=8)}, "default_args": {"api_key": "S3CR3T".lower()}}
+with DAG("leaky", **SHOWN):
     @task
     def output():
         connection = Connection.get("leaky")

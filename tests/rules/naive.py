@@ -86,7 +86,8 @@ class NaiveRun:
         given = [count for count in given if count is not None]
         if not self.length_of(self.tasks[length.task_id]):
             return given[0] if given else "skipped" if source[-1] == "skipped" else "upstream_failed"
-        return len(given) if given or not {"failed", "upstream_failed"} & set(source.values()) else "upstream_failed"
+        has_failed = task.group_id and {"failed", "upstream_failed"} & set(source.values())
+        return "upstream_failed" if has_failed and not given else len(given)
 
     def resize(self, name, count):
         instances, wanted = self.states[name], range(count) or [-1]

@@ -113,7 +113,7 @@ def test_execution_timeout_spans_deferrals_and_is_retried(sim):
     sim.finish("a", Deferred(until=TriggerDef("never.Fires", "{}"), method="again"))
     sim.pass_time(seconds=1.1)
     row = sim.instances()["a"]
-    assert (row.state, row.try_number, round(row.duration)) == ("up_for_retry", 1, 3)
+    assert (row.state, row.try_number, round(row.duration)) == ("up_for_retry", 2, 3)
     assert [type(message) for _, message in sim.sent] == [jobs.StartTrigger, jobs.CancelTrigger]
 
 

@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from acceptance.engine import free_port
 from tests.support.simulation import USER, dag, task
 from tradewind.config import load_settings
-from tradewind.model.assets import TriggerDef
+from tradewind.model.assets import AssetDef, TriggerDef, Watcher
 from tradewind.model.errors import Invalid
 from tradewind.model.runs import Deferred
 from tradewind.operations import variables
@@ -107,7 +107,9 @@ def test_moments_come_back_in_utc_and_compare_in_time_order(store):
 
 
 def test_variables_and_trigger_arguments_are_encrypted_at_rest(sim):
-    sim.add(dag("d", task("a")))
+    watched = AssetDef("feed", "feed", watchers=(Watcher("w", TriggerDef("a.Trigger", '"hunter22"')),))
+    sim.add(dag("d", task("a")), dag("consumer", asset_condition=watched))
+    assert [message.kwargs for _, message in sim.sent] == ['"hunter22"']
     sim.trigger("d")
     sim.finish("a", Deferred(until=TriggerDef("a.Trigger", '{"key": "hunter22"}'), method="m", kwargs='"hunter22"'))
     sim.do(variables.put, "plain_name", "hunter22")

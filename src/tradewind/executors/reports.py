@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from tradewind.model.dag import DagDef
 from tradewind.model.masking import Masker
 from tradewind.model.requests import AnyRequest, Finish, Parsed, Result, Started, TriggerFired
 from tradewind.model.runs import Deferred, Failed, Question, Skipped
@@ -35,18 +36,29 @@ def clean(request: AnyRequest, masker: Masker, field_length: int) -> AnyRequest:
                 body = asked.body and masker.text(asked.body)
                 outcome = replace(outcome, until=replace(asked, subject=text(asked.subject), body=body))
             return Finish(outcome, label and text(label, 250), rendered and fields(rendered))
-        case Parsed(plugin_errors=dict(errors)) if errors:
-            rest = clean(replace(request, plugin_errors=None), masker, field_length)
-            return replace(rest, plugin_errors={name: text(error, _LONGEST_TRACE) for name, error in errors.items()})
-        case Parsed(error=str(error)):
-            return replace(request, error=text(error, _LONGEST_TRACE))
-        case Parsed() if masker:
-            # A file that read a secret may have put it where the API shows it.
-            dags = [replace(dag, default_args=masker.value(dag.default_args)) for dag in request.dags]
-            return replace(request, dags=tuple(dags))
+        case Parsed(error=error, plugin_errors=errors):
+            return replace(
+                request,
+                dags=tuple(_without_secrets(dag, masker) for dag in request.dags),
+                error=error and text(error, _LONGEST_TRACE),
+                plugin_errors=errors and {name: text(error, _LONGEST_TRACE) for name, error in errors.items()},
+            )
         case Result(error=str(error)) | TriggerFired(error=str(error)):
             return replace(request, error=text(error))
     return request
+
+
+def _without_secrets(dag: DagDef, masker: Masker) -> DagDef:
+    """A file that read a secret may have put it where the API shows it. Attempts take their values from the file."""
+    dag = replace(dag, default_args=masker.value(dag.default_args))
+    if not masker:
+        return dag
+
+    def shown(node: Any, *texts: str) -> Any:
+        params = {name: replace(param, value=masker.value(param.value)) for name, param in node.params.items()}
+        return replace(node, params=params, **{name: masker.value(getattr(node, name)) for name in texts})
+
+    return replace(shown(dag, "description", "doc_md"), tasks=tuple(shown(task, "doc_md") for task in dag.tasks))
 
 
 def _shortened(value: Any, limit: int) -> Any:

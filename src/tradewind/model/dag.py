@@ -104,8 +104,6 @@ class TaskDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     params: "dict[str, ParamDef]" = {}
     # An extra link's name, and the XCom key under which the attempt stores its address.
     extra_links: dict[str, str] = {}
-    # Tasks of other DAGs that a recursive clear follows from here: (dag_id, task_id, logical date template).
-    marks_external: tuple[str, str, str] | None = None
 
 
 class GroupDef(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -6,12 +6,15 @@ from typing import Any
 from tradewind.model.dag import DagDef
 from tradewind.model.errors import Invalid
 from tradewind.model.runs import Question
+from tradewind.model.secrets import MASK
 
 
 def check_conf(dag: DagDef, conf: dict[str, Any]) -> None:
     for name, param in dag.params.items():
         if name not in conf and not param.has_value:
             raise Invalid(f"param {name!r} of DAG {dag.dag_id!r} has no default: give it a value in the run's conf")
+        if name not in conf and MASK in str(param.value):  # The real default holds a secret, and is not stored.
+            continue
         if param.schema and (problem := _problem(conf.get(name, param.value), param.schema)):
             raise Invalid(f"param {name!r} of DAG {dag.dag_id!r} is refused: {problem}")
 

@@ -207,12 +207,7 @@ def end(run: Run, state: RunState, now: datetime, reason: str) -> None:
     """Stop a run's work. It takes `state` at once, or as soon as its teardowns are done."""
     mapping.populate(run, now)
     run.record.ending, run.record.reason = state, reason
-    if state is RunState.SUCCESS:
-        for instance in list(run.instances.values()):
-            task = run.graph.tasks.get(instance.task_id)
-            if task and not task.is_teardown and instance.state not in (TaskState.SUCCESS, TaskState.REMOVED):
-                attempts.conclude(run, instance, TaskState.SUCCESS, now, reason)
-    attempts.stop_work(run, TaskState.FAILED, now, reason)
+    attempts.stop_work(run, TaskState(state), now, reason)
     if run.record.state is not RunState.RUNNING:  # Nothing was set up.
         for instance in run.open_instances():
             attempts.conclude(run, instance, TaskState.SKIPPED, now, reason)

@@ -191,7 +191,7 @@ def _check_existence(watch: Watch) -> None:
 
 
 class ExternalTaskMarker(EmptyOperator):
-    """Says that a task of another DAG depends on this one, so that a recursive clear reaches it."""
+    """Says that a task of another DAG depends on this one, and links to it. As in Airflow 3, a clear stops here."""
 
     template_fields: Sequence[str] = ("external_dag_id", "external_task_id", "logical_date")
     ui_color = "#4db7db"
@@ -217,7 +217,3 @@ class ExternalTaskMarker(EmptyOperator):
         self.external_task_id = external_task_id
         self.logical_date = date if isinstance(date, str) else plain_utc(date).isoformat()
         self.recursion_depth = recursion_depth
-
-    @property
-    def marks_external(self) -> tuple[str, str, str]:
-        return self.external_dag_id, self.external_task_id, self.logical_date

@@ -12,6 +12,7 @@ from tradewind.model.code import Source, digest_of
 from tradewind.model.dag import DagDef
 from tradewind.store import assets, notices
 from tradewind.store import tables as t
+from tradewind.store.database import store_of
 from tradewind.store.statements import Prepared, binds, upsert
 
 _d, _v = t.dag.c, t.dag_version.c
@@ -72,7 +73,7 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
         "identity": _identity(dag, origin.source),
         "inputs": origin.inputs,
         "digest": digest_of(data),
-        "data": data.decode(),
+        "data": store_of(db).encrypt(data.decode()) if _has_triggers(dag) else data.decode(),
         "source": origin.source,
     }
     rows = _CURRENT.rows(db, the_dag=dag.dag_id)
@@ -98,6 +99,12 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
             assets.record_uses(db, dag, now)
     if rows or dag.schedule.summary or dag.asset_condition:
         notices.post(db, "dag", [dag.dag_id])
+
+
+def _has_triggers(dag: DagDef) -> bool:
+    """Their arguments may be secret."""
+    mentioned = [*assets.leaves(dag.asset_condition), *(a for task in dag.tasks for a in task.inlets + task.outlets)]
+    return any(task.starts_deferred for task in dag.tasks) or any(getattr(a, "watchers", None) for a in mentioned)
 
 
 def _identity(dag: DagDef, source: Source) -> str:

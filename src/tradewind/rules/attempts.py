@@ -37,7 +37,7 @@ def schedule(run: Run, instance: Instance, now: datetime) -> None:
     task = run.graph.tasks[instance.task_id]
     instance.wake_at, instance.scheduled_dttm = None, now
     if instance.suspension is None:
-        instance.try_number += 1
+        instance.try_number = max(1, instance.try_number)
         instance.reschedules = 0
         instance.start_date = instance.end_date = instance.duration = instance.pid = None
         if task.is_empty:
@@ -138,13 +138,19 @@ def stop_work(run: Run, begun_become: TaskState, now: datetime, reason: str) -> 
 
 
 def reset(run: Run, instance: Instance, now: datetime) -> None:
-    """Clear an instance, so that it runs again when its dependencies allow."""
+    """Clear an instance, so that it runs again when its dependencies allow.
+
+    As in Airflow, a clear or a retry numbers the next try at once, whether or not that ever runs.
+    """
     was_active = instance.state in ACTIVE
+    has_own_try = instance.state not in (None, TaskState.UP_FOR_RETRY, TaskState.RESTARTING)
     if instance.state not in FINISHED and instance.has_begun:
         _stamp(instance, now)
         _archive(run, instance, TaskState.FAILED, "it was cleared")
-    elif instance.state in FINISHED and instance.try_number:
+    elif instance.state in FINISHED:
         _archive(run, instance, instance.state, instance.reason)
+    instance.try_number += has_own_try
+    drop_results(run, instance)
     instance.launch += instance.launch > 0
     instance.interruptions = 0
     instance.wake_at = instance.suspension = None
@@ -208,6 +214,7 @@ def _retry(run: Run, instance: Instance, error: str, now: datetime, at: datetime
     reason = f"try {instance.try_number} failed ({error}); the next is due at {reasons.when(at)}"
     callback = _end(run, instance, TaskState.UP_FOR_RETRY, now, error)
     _archive(run, instance, TaskState.FAILED, error)
+    instance.try_number += 1
     instance.wake_at, instance.reason = at, reason
     run.due.append(instance)
     return callback

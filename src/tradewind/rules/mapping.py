@@ -59,8 +59,10 @@ def expand(run: Run, task_id: str, now: datetime) -> None:
     if any(None in run.outcomes(source) for source in sources):
         return
     lengths = {source: output_length(run, source) for source in sources}
-    # A mapped source of which every instance failed has not given an empty list: it has given nothing.
-    missing = [s for s, count in lengths.items() if count is None or (not count and run.outcomes(s) & FAILURES)]
+    missing = [source for source, count in lengths.items() if count is None]
+    if task_id in run.graph.lane:
+        # A group expands before any trigger rule is asked, so an empty expansion would hide that its source failed.
+        missing += [source for source, count in lengths.items() if count == 0 and run.outcomes(source) & FAILURES]
     if missing:
         only_skipped = all(run.outcomes(source) == {TaskState.SKIPPED} for source in missing)
         state = TaskState.SKIPPED if only_skipped else TaskState.UPSTREAM_FAILED

@@ -219,7 +219,7 @@ class Run:
         instance.operator, instance.queue = task.operator, task.queue
         instance.pool, instance.pool_slots = task.pool, task.pool_slots
         instance.priority_weight = self.graph.priority[task.task_id]
-        instance.max_tries = instance.try_number + task.retries
+        instance.max_tries = max(0, instance.try_number - 1) + task.retries
         instance.version_id = self.record.version_id
         self.touch(instance)
 

@@ -76,7 +76,7 @@ class Holds:
 
     def ask_for_weights(self) -> None:
         for run, waiting in self._unweighed.items():
-            infos = tuple(msgspec.structs.replace(run.info(i), try_number=i.try_number + 1) for i in waiting)
+            infos = tuple(msgspec.structs.replace(run.info(i), try_number=max(1, i.try_number)) for i in waiting)
             job = WeighTasks(code=self._c.code_of(run), run=run.record.info(), instances=infos)
             self._c.query(job, functools.partial(self._on_weights, run, list(waiting)))
         self._unweighed.clear()

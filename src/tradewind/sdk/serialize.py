@@ -227,7 +227,6 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         ui_fgcolor=task.ui_fgcolor,
         executor=task.executor,
         extra_links={str(link.name): key for key, link in links_of(task).items()},
-        marks_external=getattr(task, "marks_external", None),
         params={
             name: _param(dag, name, param, shown_only=True)
             for name, param in own_params.items()

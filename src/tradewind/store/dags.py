@@ -12,6 +12,7 @@ from tradewind.model.dag import DagDef
 from tradewind.model.errors import NotFound
 from tradewind.rules.graph import Graph
 from tradewind.store import tables as t
+from tradewind.store.database import store_of
 from tradewind.store.statements import Prepared
 
 _CACHED_GRAPHS = 512
@@ -43,7 +44,7 @@ def version(db: Connection, version_id: int) -> Version:
     graph = _graphs.pop(digest, None)
     if graph is None:
         ((digest, data),) = _DATA.rows(db, id=version_id)
-        graph = Graph(_decoder().decode(data))
+        graph = Graph(_decoder().decode(data if data.startswith("{") else store_of(db).decrypt(data)))
     _graphs[digest] = graph  # Now the most recently used.
     if len(_graphs) > _CACHED_GRAPHS:
         _graphs.pop(next(iter(_graphs)), None)

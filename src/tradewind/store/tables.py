@@ -207,7 +207,7 @@ dag_version = Table(
     _required("identity", Text),
     _required("inputs", Text),
     _required("digest", Text),
-    # A `DagDef` as JSON.
+    # A `DagDef` as JSON or, if it holds a trigger's arguments, as a Fernet token.
     _required("data", Text),
     _required("source", Json(Source)),
     UniqueConstraint("dag_id", "version_number"),

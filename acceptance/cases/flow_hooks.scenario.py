@@ -1,0 +1,3 @@
+def run(case):
+    case.omit("xcom", "after")
+    case.trigger().wait()

@@ -1,0 +1,3 @@
+def run(case):
+    case.omit("xcom", "lane.check*")
+    case.trigger().wait()
