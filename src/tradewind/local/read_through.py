@@ -66,9 +66,11 @@ class ReadThrough:
         return own
 
     def _from_backend(self, question: LookUpSecret) -> r.Secret[Any] | None:
-        if not self._settings.secrets.backend:
+        if not (self._files or self._settings.secrets.backend):
             return None
         from tradewind.runtime.secrets import look_up
 
-        value = look_up(question)
+        value = look_up(question, self._files) if self._files else None
+        if value is None and self._settings.secrets.backend:
+            value = look_up(question)
         return None if value is None else r.Secret(value, from_backend=True)

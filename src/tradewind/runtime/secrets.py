@@ -13,8 +13,8 @@ from tradewind.model.secrets import ConnectionData
 from tradewind.sdk import masking
 
 
-def look_up(job: LookUpSecret) -> str | ConnectionData | None:
-    backend = _backend()
+def look_up(job: LookUpSecret, backend: Any = None) -> str | ConnectionData | None:
+    backend = backend or _backend()
     try:
         found = backend.get_variable(job.key) if job.kind == "variable" else backend.get_connection(job.key)
     except NotImplementedError:  # It keeps only the other kind.
