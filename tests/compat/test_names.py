@@ -30,7 +30,7 @@ print(sum(isinstance(finder, compat.AirflowFinder) for finder in sys.meta_path))
 
 
 def test_providers_load_but_an_installed_airflow_never_does(tmp_path):
-    for name in ("__init__", "settings", "providers/standard/operators/bash", "providers/standard/other"):
+    for name in ("__init__", "migrations", "providers/standard/operators/bash", "providers/standard/other"):
         (tmp_path / f"airflow/{name}.py").parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / f"airflow/{name}.py").write_text("raise SystemExit('the real Airflow was loaded')")
     (tmp_path / "airflow/providers/acme/db").mkdir(parents=True)
@@ -40,7 +40,7 @@ from tradewind import compat
 compat.install()
 from airflow.providers.acme.db.hooks import BaseHook
 from airflow.providers.standard.operators.bash import BashOperator
-for line in ("import airflow.settings", "import airflow.providers.standard.other", "from airflow.sdk import Absent",
+for line in ("import airflow.migrations", "import airflow.providers.standard.other", "from airflow.sdk import Absent",
              "import airflow.providers.absent"):
     try:
         exec(line)
@@ -68,4 +68,4 @@ print(*{"asyncio", "jsonschema", "sqlalchemy", "pydantic"} & sys.modules.keys())
 def test_type_checkers_are_shown_every_export():
     with open(tradewind.__file__) as file:
         declared = {line.split()[-1] for line in file if line.startswith("    from tradewind.")}
-    assert declared == set(tradewind.__all__)
+    assert declared == {*tradewind.__all__, "ObjectStoragePath"}

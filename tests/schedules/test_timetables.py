@@ -1,6 +1,5 @@
 import sys
 from datetime import UTC, datetime, timedelta, timezone
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pendulum
@@ -11,6 +10,7 @@ from dateutil.tz import gettz
 from tradewind import schedules
 from tradewind.model.errors import Invalid
 from tradewind.model.jobs import InferInterval, ListSlots
+from tradewind.model.profile import Profile
 from tradewind.runtime.timetables import infer_interval, list_slots
 from tradewind.schedules import Bounds, Slot
 from tradewind.sdk import timetables
@@ -67,11 +67,6 @@ def plugin(tmp_path, monkeypatch):
     sys.modules.pop("own_timetables", None)
 
 
-def use_intervals(monkeypatch, cron, delta):
-    scheduler = SimpleNamespace(create_cron_data_intervals=cron, create_delta_data_intervals=delta)
-    monkeypatch.setattr(timetables, "author_settings", lambda: SimpleNamespace(scheduler=scheduler))
-
-
 def listing(timetable, count=3):
     return ListSlots(schedule=schedule_of(timetable), bounds=Bounds(START, catchup=True), last=None, count=count)
 
@@ -93,15 +88,14 @@ def listing(timetable, count=3):
         (pendulum.duration(days=1), UTC, schedules.DeltaTrigger(DAY)),
     ],
 )
-def test_schedule_arguments(argument, zone, expected, monkeypatch):
-    use_intervals(monkeypatch, False, False)
+def test_schedule_arguments(argument, zone, expected):
     assert schedule_of(timetable_for(argument, zone)) == expected
 
 
-def test_settings_choose_the_interval_forms_separately(monkeypatch):
+def test_the_profile_chooses_the_interval_forms_separately():
     for cron, kinds in (True, ["CronInterval", "DeltaTrigger"]), (False, ["CronTrigger", "DeltaInterval"]):
-        use_intervals(monkeypatch, cron, not cron)
-        assert [type(schedule_of(timetable_for(each, UTC))).__name__ for each in ("@daily", DAY)] == kinds
+        profile = Profile(cron_intervals=cron, delta_intervals=not cron)
+        assert [type(schedule_of(timetable_for(each, UTC, profile))).__name__ for each in ("@daily", DAY)] == kinds
 
 
 def test_relativedelta_keeps_every_field():

@@ -99,10 +99,13 @@ def list_runs(
 def details(dag_id: str, output: Format = "table") -> None:
     """Show what is known of a DAG."""
     from tradewind.queries import dags
+    from tradewind.store.dags import latest_version
 
     with installation(with_dags=True) as store, store.read() as db:
-        fields = _fields(dags.get(db, dag_id))
+        fields, profile = _fields(dags.get(db, dag_id)), latest_version(db, dag_id).dag.profile
+    fields["profile"] = msgspec.structs.asdict(profile)
     if output in ("table", "plain"):
+        fields["profile"] = str(profile)
         fields["tags"] = [tag["name"] for tag in fields["tags"]]
         show([{"property_name": name, "property_value": value} for name, value in fields.items()], output)
     else:

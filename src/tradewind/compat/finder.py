@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from tradewind.compat.airflow2 import moved
 from tradewind.compat.names import MODULES, VALUES
 
 _PROVIDERS = "airflow.providers"
@@ -29,6 +30,8 @@ class AirflowFinder:
         is_provider = name.startswith(f"{_PROVIDERS}.") and not name.startswith(f"{_PROVIDERS}.standard.")
         if is_provider or not name.startswith("airflow."):
             return None
+        if spec := moved.find_spec(name):
+            return spec
         raise ModuleNotFoundError(f"No module named {name!r}: Tradewind does not have this part of Airflow", name=name)
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -50,7 +53,8 @@ class AirflowFinder:
             setattr(module, name, value)
             return value
 
-        vars(module).update(values, __getattr__=find, __all__=list(homes), __dir__=lambda: [*homes, *values])
+        public = [name for name in homes if name != "ObjectStoragePath"]  # It needs an extra, and is slow to import.
+        vars(module).update(values, __getattr__=find, __all__=public, __dir__=lambda: [*homes, *values])
         if module.__name__ == _PROVIDERS:
             vars(module)["__path__"] = _ProviderFolders()
 

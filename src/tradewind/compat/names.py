@@ -6,6 +6,8 @@ and `*` is all that it defines.
 
 from typing import Any
 
+from tradewind.compat.airflow2.names import add_airflow_2
+from tradewind.compat.providers.names import PROVIDERS
 from tradewind.compat.standard import COMMON_STANDARD, STANDARD
 from tradewind.version import AIRFLOW_VERSION
 
@@ -198,6 +200,10 @@ MODULES: dict[str, dict[str, str]] = {
 for _name, _classes in _TIMETABLES.items():
     MODULES[f"airflow.timetables.{_name}"] = {"sdk.timetables": _classes}
     MODULES[f"airflow.sdk.definitions.timetables.{_name}"] = {"sdk.timetables": _classes}
+for _name, _sources in PROVIDERS.items():
+    _known = MODULES.get(_name, {})
+    MODULES[_name] = _known | {home: f"{_known.get(home, '')} {names}" for home, names in _sources.items()}
+add_airflow_2(MODULES)
 
 VALUES: dict[str, dict[str, Any]] = {
     "airflow": {"__version__": AIRFLOW_VERSION},

@@ -1,8 +1,8 @@
-"""The typed settings, and the order in which their sources count."""
+"""The typed settings."""
 
-import configparser
 import functools
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,16 +10,17 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from tradewind.config.airflow_keys import IN_PLACE_OF_ZERO, Key
+from tradewind.config.sources import Source, Sources, Value, code_home, home_folder
 from tradewind.model.errors import Invalid
 
 Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(gt=0)]
 
-# Only Tradewind's own sources may set these, so that Airflow's database and keys are never used by accident.
-_OWN_KEYS = {("database", "url"), ("core", "fernet_key"), ("api_auth", "jwt_secret")}
 _BOOLEANS = {"true": True, "t": True, "1": True, "yes": True, "on": True}
 _BOOLEANS |= {"false": False, "f": False, "0": False, "no": False, "off": False}
+_LEVELS = ("NOTSET", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 
 
 class Core(Struct, frozen=True):
@@ -39,6 +40,8 @@ class Core(Struct, frozen=True):
     default_task_execution_timeout: Seconds | None = None
     default_task_weight_rule: str = "downstream"
     default_timezone: str = "UTC"
+    # For the DAGs whose files do not show which Airflow they were written for.
+    airflow_version: Annotated[str, Meta(pattern=r"^[23](\.\d+)*$")] = ""
     killed_task_cleanup_time: Seconds = 60
     dagbag_import_timeout: Seconds = 30
     dag_discovery_safe_mode: bool = True
@@ -46,9 +49,15 @@ class Core(Struct, frozen=True):
     max_templated_field_length: Positive = 4096
     sensitive_var_conn_names: str = ""
     xcom_backend: str = ""
+    # "Enabled" lets users make the server contact a host of their choice. Anything else does not.
+    test_connection: str = "Disabled"
     # Limits callbacks, listeners, timetables, priority strategies and secrets backends.
     extension_timeout: Seconds = 300
     fernet_key: str = ""
+
+    @property
+    def tests_connections(self) -> bool:
+        return self.test_connection.lower() == "enabled"
 
     @property
     def sensitive_words(self) -> tuple[str, ...]:
@@ -129,6 +138,8 @@ class Smtp(Struct, frozen=True):
 
 class Settings(Struct, frozen=True):
     home: str
+    # AIRFLOW_HOME, where that is another folder than the home: it has the code, and the home has the state.
+    airflow_home: str = ""
     core: Core = field(default_factory=Core)
     database: Database = field(default_factory=Database)
     api: Api = field(default_factory=Api)
@@ -142,6 +153,8 @@ class Settings(Struct, frozen=True):
     secrets: Secrets = field(default_factory=Secrets)
     email: Email = field(default_factory=Email)
     smtp: Smtp = field(default_factory=Smtp)
+    # The (section, key) of each setting that some source sets, even if to its default.
+    given: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def logs_folder(self) -> Path:
@@ -157,85 +170,79 @@ class Settings(Struct, frozen=True):
         return self.api.base_url.rstrip("/") or f"http://{f'[{host}]' if ':' in host else host}:{self.api.port}"
 
     @property
+    def code_home(self) -> Path:
+        return Path(self.airflow_home or self.home)
+
+    @property
     def code_folders(self) -> dict[str, Path]:
         """The folders that hold authors' code, by the role that prefixes their files in a snapshot."""
         folders = {
-            "dags": Path(self.home, os.path.expanduser(self.core.dags_folder or "dags")),
-            "plugins": Path(self.home, os.path.expanduser(self.core.plugins_folder or "plugins")),
-            "config": Path(self.home, "config"),
+            "dags": self.code_home / (self.core.dags_folder or "dags"),
+            "plugins": self.code_home / (self.core.plugins_folder or "plugins"),
+            "config": self.code_home / "config",
         }
-        # Unless asked for or against, examples are shown to someone who has not named a DAGs folder.
-        if self.core.load_examples or (self.core.load_examples is None and not self.core.dags_folder):
+        # Unless asked for or against, examples are shown to someone who has not said where their DAGs are.
+        has_own = self.core.dags_folder or self.airflow_home
+        if self.core.load_examples or (self.core.load_examples is None and not has_own):
             folders["examples"] = Path(__file__).parent.parent / "example_dags"
         return folders
 
 
-def home_folder(environ: Mapping[str, str]) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(environ.get("TRADEWIND_HOME") or "~/tradewind")))
+def raw_settings(environ: Mapping[str, str] = os.environ) -> Source:
+    """Every (section, key) that author code may see, known to Tradewind or not, as written and with its origin."""
+    return Sources(environ, own_keys=False).written()
 
 
-def raw_settings(environ: Mapping[str, str] = os.environ) -> dict[tuple[str, str], tuple[str, str]]:
-    """Every (section, key) that some source sets, known to Tradewind or not, with its text and where it was set."""
-    home = home_folder(environ)
-    airflow_home = Path(environ.get("AIRFLOW_HOME") or home).expanduser()
-    found: dict[tuple[str, str], tuple[str, str]] = {}
-    for own, values in [
-        (False, _from_file(airflow_home / "airflow.cfg")),
-        (True, _from_file(home / "tradewind.cfg")),
-        (False, _from_environment(environ, "AIRFLOW__")),
-        (True, _from_environment(environ, "TRADEWIND__")),
-    ]:
-        found |= {key: value for key, value in values.items() if own or key not in _OWN_KEYS}
-    return found
-
-
-def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
-    raw = raw_settings(environ)
-    sections: dict[str, Any] = {}
+def load_settings(environ: Mapping[str, str] = os.environ, *, own_keys: bool = True) -> Settings:
+    sources, sections, keys = Sources(environ, own_keys=own_keys), dict[str, Any](), set[Key]()
     for name, section in Settings.__annotations__.items():
-        if keys := {key: raw[name, key] for key in getattr(section, "__struct_fields__", ()) if (name, key) in raw}:
-            kinds = section.__annotations__
-            sections[name] = section(**{key: _typed(*keys[key], kinds[key]) for key in keys if keys[key][0].strip()})
-    return Settings(home=str(home_folder(environ)), **sections)
+        if hasattr(section, "__struct_fields__"):
+            found = {key: sources.get(name, key) for key in section.__struct_fields__}
+            given = {key: value for key, value in found.items() if value and value.text.strip()}
+            sections[name] = section(**{k: _typed((name, k), given[k], section.__annotations__[k]) for k in given})
+            keys.update((name, key) for key in given)
+    home, theirs = home_folder(environ), code_home(environ)
+    return Settings(str(home), "" if theirs == home else str(theirs), given=frozenset(keys), **sections)
 
 
-def _typed(text: str, origin: str, kind: Any) -> Any:
-    text = text.strip()
+def _typed(key: Key, value: Value, kind: Any) -> Any:
+    text = value.text.strip()
+    if kind is not str or key[1] in _CHECKS:  # Free text may hold a # of its own.
+        text = re.split(r"\s[#;]", text)[0].strip()
+    said = f"{value.origin} " + ("gives a wrong value" if value.is_secret else f"is {text!r}")
     try:
         if kind in (bool, bool | None):
             return _BOOLEANS[text.lower()]
-        return msgspec.convert(text, kind, strict=False)
+        if key in IN_PLACE_OF_ZERO and msgspec.convert(text, float, strict=False) <= 0:
+            return IN_PLACE_OF_ZERO[key]
+        return _CHECKS[key[1]](text) if key[1] in _CHECKS else msgspec.convert(text, kind, strict=False)
     except KeyError:
-        raise Invalid(f"{origin} is {text!r}: write true or false") from None
-    except msgspec.ValidationError as error:
-        raise Invalid(f"{origin} is {text!r}: {error}. See docs/settings.md") from None
+        raise Invalid(f"{said}: write true or false") from None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise Invalid(f"{said}: {error}. See docs/settings.md") from None
 
 
-def _from_environment(environ: Mapping[str, str], prefix: str) -> dict[tuple[str, str], tuple[str, str]]:
-    found = {}
-    for name, text in environ.items():
-        if name.startswith(prefix):
-            section, _, key = name.removeprefix(prefix).lower().partition("__")
-            found[section, key] = (text, name)
-    return found
+def _zone(name: str) -> str:
+    if name.lower() in ("utc", "system"):
+        return "UTC" if name.lower() == "utc" else "system"
+    from zoneinfo import ZoneInfo
 
-
-def _from_file(path: Path) -> dict[tuple[str, str], tuple[str, str]]:
-    parser = configparser.RawConfigParser()
     try:
-        parser.read(path, encoding="utf-8-sig")
-    except (configparser.Error, UnicodeDecodeError) as error:
-        raise Invalid(f"{path} is not a valid UTF-8 settings file: {error}") from None
-    return {
-        (section.lower(), key): (text.replace("%%", "%"), f"[{section}] {key} in {path}")
-        for section in parser.sections()
-        for key, text in parser.items(section)
-    }
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("write utc, system, or an IANA name such as Europe/Paris") from None
+
+
+def _level(name: str) -> str:
+    if name.upper() not in _LEVELS:
+        raise ValueError("write DEBUG, INFO, WARNING, ERROR or CRITICAL")
+    return name.upper()
+
+
+_CHECKS = {"default_timezone": _zone, "logging_level": _level}
 
 
 @functools.cache
 def author_settings() -> Settings:
     """The settings as author code may see them: read once, and without the database or any key."""
-    settings = load_settings()
-    core = msgspec.structs.replace(settings.core, fernet_key="")
-    return msgspec.structs.replace(settings, core=core, database=Database(), api_auth=ApiAuth())
+    return load_settings(own_keys=False)

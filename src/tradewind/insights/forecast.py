@@ -160,6 +160,8 @@ def _live(
     dag: DagDef, last: Slot | None, custom_slots: CustomSlots, now: datetime, end: datetime | None
 ) -> Iterator[Slot]:
     """What the scheduler will create if it keeps up."""
+    if dag.profile.unsettled:
+        return iter(())
     schedule, bounds = dag.schedule, Bounds(dag.start_date, dag.end_date, dag.catchup)
     if isinstance(schedule, Custom):
         return takewhile(lambda slot: end is None or slot.run_after <= end, custom_slots(schedule, last, bounds))

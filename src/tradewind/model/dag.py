@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tradewind.model.assets import AssetCondition, AssetDef, AssetRef, TriggerDef
+from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Schedule, Unscheduled
 
@@ -122,7 +123,7 @@ class ParamDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class DeadlineDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    reference: Literal["queued_at", "logical_date", "fixed", "average_runtime"]
+    reference: Literal["queued_at", "logical_date", "fixed", "average_runtime", "scheduled_interval_end"]
     interval: float
     fixed: datetime | None = None
     # For "average_runtime": how many past runs to average, and the fewest that will do.
@@ -137,6 +138,7 @@ class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tasks: tuple[TaskDef, ...] = ()
     groups: tuple[GroupDef, ...] = ()
 
+    profile: Profile = AIRFLOW_3
     schedule: Schedule = Unscheduled()
     asset_condition: AssetCondition | None = None
     # Whether one run takes all the events that are queued, or each event gets a run of its own.

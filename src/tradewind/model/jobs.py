@@ -6,7 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from tradewind.model.code import Source
+from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.runs import InstanceInfo, Resumption, RunInfo
+from tradewind.model.secrets import ConnectionData
 from tradewind.schedules import Bounds, Custom, Slot
 
 
@@ -31,6 +33,7 @@ class Code(Struct, frozen=True):
 
     source: Source
     snapshot: str
+    profile: Profile = AIRFLOW_3
 
 
 class HostFile(_Job, frozen=True, kw_only=True):
@@ -53,6 +56,8 @@ class RunTask(_Job, frozen=True, kw_only=True):
     resume: Resumption | None = None
     # Replies that the scheduler knew would be asked for: encoded request to encoded value.
     answers: dict[bytes, bytes] = {}
+    # With an XCom backend: the XComs of the try before, for it to purge.
+    replaced_xcoms: dict[str, str] = {}
 
 
 class RunCallback(_Job, frozen=True, kw_only=True):
@@ -103,6 +108,13 @@ class LookUpSecret(_Job, frozen=True, kw_only=True):
     key: str
 
 
+class TryConnection(_Job, frozen=True, kw_only=True):
+    """The `Result` says whether it works, or None if it is not found. Any message is its `error`, which is masked."""
+
+    conn_id: str
+    given: ConnectionData | None = None
+
+
 class HostTriggers(_Job, frozen=True, kw_only=True):
     """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
 
@@ -117,6 +129,7 @@ Job = (
     | ListSlots
     | InferInterval
     | LookUpSecret
+    | TryConnection
     | HostTriggers
 )
 

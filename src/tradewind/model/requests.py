@@ -12,6 +12,7 @@ from msgspec import Struct
 from tradewind.model.assets import AssetDef, AssetEvent, AssetRef
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef, TaskEvent
+from tradewind.model.profile import Profile
 from tradewind.model.runs import InstanceInfo, Outcome, RunInfo, Watch
 from tradewind.model.secrets import ConnectionData
 from tradewind.model.states import RunState, TaskState
@@ -120,6 +121,16 @@ class GetXComPage(Request[list[tuple[int, str]]], frozen=True):
     include_prior_dates: bool = False
 
 
+class FindXCom(Request[XComKey | None], frozen=True):
+    """Where the value that was pushed last is. None stands for any task or key."""
+
+    dag_id: str
+    run_id: str
+    task_id: str | None
+    key: str | None
+    include_prior_dates: bool = False
+
+
 class PushXCom(Request[None], frozen=True):
     """Store a value of the attempt's own instance, durably. None deletes the key."""
 
@@ -153,6 +164,8 @@ class FindRuns(Request[list[RunInfo]], frozen=True):
     # Only runs with an earlier logical date.
     before: datetime | None = None
     limit: int | None = None
+    # Only runs with this logical date or a later one.
+    since: datetime | None = None
 
 
 class FindInstances(Request[list[InstanceInfo]], frozen=True):
@@ -177,6 +190,12 @@ class DagSummary(Struct, frozen=True):
 
 class GetDag(Request[DagSummary | None], frozen=True):
     dag_id: str
+
+
+class GetPastProfiles(Request[dict[str, Profile]], frozen=True):
+    """The profile under which each of these DAGs has run, if it has."""
+
+    dag_ids: tuple[str, ...]
 
 
 class TriggerRun(Request[RunInfo], frozen=True):
@@ -282,6 +301,7 @@ AnyRequest = (
     | GetXComItem | CountXComs | GetXComPage | PushXCom | GetTaskStore | SetTaskStore | FindRuns | FindInstances
     | CheckWatch | GetDag | TriggerRun | GetTriggeringEvents | GetAssetEvents | GetAsset | ReadCode | Started | Finish
     | CallbacksDone | Parsed | Result | TriggerFired
+    | FindXCom | GetPastProfiles
 )  # fmt: skip
 
 

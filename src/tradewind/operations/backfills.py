@@ -192,7 +192,7 @@ def _add(db: Connection, request: Request, now: datetime) -> int:
 def _begin(
     db: Connection, by: Actor, request: Request, backfill_id: int, version: Version, slot: Slot, now: datetime
 ) -> int | None:
-    record = run_operations.record_for(request.dag_id, RunType.BACKFILL_JOB, slot, "backfill")
+    record = run_operations.record_for(version.dag, RunType.BACKFILL_JOB, slot, "backfill")
     record.backfill_id, record.conf, record.triggering_user_name = backfill_id, request.conf or {}, by.name
     if (run := run_operations.begin(db, record, version, now)) is None:
         # The id may be that of another logical date: one with the same `run_after`, or of an earlier schedule.

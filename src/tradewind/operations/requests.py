@@ -101,6 +101,11 @@ def _get_xcom_page(request: r.GetXComPage, db: Connection, asker: Asker) -> list
 
 
 @_answer.register
+def _find_xcom(request: r.FindXCom, db: Connection, asker: Asker) -> r.XComKey | None:
+    return xcoms.latest(db, request)
+
+
+@_answer.register
 def _push_xcom(request: r.PushXCom, db: Connection, asker: Asker) -> None:
     attempt, task_id, map_index = _own_instance(db, asker)
     place = {"dag_run_id": attempt.run, "task_id": task_id, "map_index": map_index, "key": request.key}
@@ -156,6 +161,11 @@ def _get_dag(request: r.GetDag, db: Connection, asker: Asker) -> r.DagSummary | 
         return None
     graph = dags.version(db, row.version_id).graph
     return r.DagSummary(row.is_paused, tuple(graph.tasks), tuple(graph.groups))
+
+
+@_answer.register
+def _get_past_profiles(request: r.GetPastProfiles, db: Connection, asker: Asker) -> Any:
+    return {dag_id: profile for dag_id in request.dag_ids if (profile := dags.past_profile(db, dag_id))}
 
 
 @_answer.register

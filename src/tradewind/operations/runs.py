@@ -48,10 +48,13 @@ def trigger(
     check_allowed(version.dag, run_type)
     check_conf(version.dag, conf or {})
     now = datetime.now(UTC)
-    run_after = (run_after or now).astimezone(UTC)
     logical_date = logical_date and logical_date.astimezone(UTC)
+    named_after = run_after = (run_after or now).astimezone(UTC)
+    if version.dag.profile.dates_all_runs:  # Airflow 2 also holds a run back until its logical date.
+        named_after = logical_date = logical_date or run_after
+        run_after = max(run_after, logical_date) if run_after == now else run_after
     if run_id is None:
-        run_id = default_run_id(run_type, run_after, unique=logical_date is None)
+        run_id = default_run_id(run_type, named_after, unique=logical_date is None)
     else:
         _check_run_id(run_id, run_type)
     record = RunRecord(dag_id=dag_id, run_id=run_id, run_type=run_type, run_after=run_after, conf=conf or {})
@@ -87,6 +90,8 @@ def runnable_version(db: Connection, dag_id: str) -> tuple[Version, bool]:
 
 
 def check_allowed(dag: DagDef, run_type: RunType) -> None:
+    if dag.profile.unsettled and run_type is RunType.BACKFILL_JOB:
+        raise Invalid(f"DAG {dag.dag_id!r} cannot be backfilled yet. {dag.profile.unsettled}")
     if dag.allowed_run_types is not None and run_type not in dag.allowed_run_types:
         raise Invalid(f"DAG {dag.dag_id!r} takes no {run_type} runs: add that type to its allowed_run_types")
 
@@ -99,15 +104,16 @@ def default_run_id(run_type: RunType, run_after: datetime, *, unique: bool = Fal
 def _check_run_id(run_id: str, run_type: RunType) -> None:
     if not _RUN_ID.fullmatch(run_id) or ".." in run_id or run_id in (".", "~"):
         raise Invalid(f"{run_id!r} is no run id: use up to {MAX_ID_LENGTH} letters, digits and _ . ~ : + -, without ..")
-    for reserved in {RunType.SCHEDULED, RunType.BACKFILL_JOB, RunType.ASSET_TRIGGERED} - {run_type}:
+    kept = {RunType.SCHEDULED, RunType.BACKFILL_JOB, RunType.ASSET_TRIGGERED, "dataset_triggered"}
+    for reserved in kept - {run_type}:
         if run_id.startswith(f"{reserved}__"):
             raise Invalid(f"run ids that begin with {reserved}__ are kept for such runs: choose another")
 
 
-def record_for(dag_id: str, run_type: RunType, slot: Slot, triggered_by: str) -> RunRecord:
+def record_for(dag: DagDef, run_type: RunType, slot: Slot, triggered_by: str) -> RunRecord:
     return RunRecord(
-        dag_id=dag_id,
-        run_id=default_run_id(run_type, slot.run_after),
+        dag_id=dag.dag_id,
+        run_id=default_run_id(run_type, slot.start if dag.profile.dates_all_runs else slot.run_after),
         run_type=run_type,
         run_after=slot.run_after,
         logical_date=slot.start,
@@ -138,7 +144,7 @@ def begin(db: Connection, record: RunRecord, version: Version, now: datetime, no
 def _set_deadlines(db: Connection, run: Run) -> None:
     for n, deadline in enumerate(run.graph.dag.deadlines):
         # A run that goes again gets a new deadline only if that counts from its queueing.
-        if run.record.clear_number and deadline.reference in ("logical_date", "fixed"):
+        if run.record.clear_number and deadline.reference in ("logical_date", "fixed", "scheduled_interval_end"):
             continue
         if reference := _deadline_reference(db, run.record, deadline):
             due_at = reference + timedelta(seconds=deadline.interval)
@@ -146,6 +152,8 @@ def _set_deadlines(db: Connection, run: Run) -> None:
 
 
 def _deadline_reference(db: Connection, record: RunRecord, deadline: DeadlineDef) -> datetime | None:
+    if deadline.reference == "scheduled_interval_end":
+        return record.data_interval_end if record.run_type is RunType.SCHEDULED else None
     if deadline.reference != "average_runtime":
         return deadline.fixed if deadline.reference == "fixed" else getattr(record, deadline.reference)
     query = sa.select(_r.start_date, _r.end_date).where(_r.dag_id == record.dag_id, _r.state == RunState.SUCCESS)

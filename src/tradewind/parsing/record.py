@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.code import Source, digest_of
 from tradewind.model.dag import DagDef
+from tradewind.model.profile import UNSETTLED
 from tradewind.store import assets, notices
 from tradewind.store import tables as t
 from tradewind.store.database import store_of
@@ -64,7 +65,7 @@ def store_code(db: Connection, contents: Mapping[str, bytes], now: datetime) -> 
 
 
 def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, paused: bool) -> None:
-    """A DAG gets a new version when its graph or its code changes, or its data files and with them its definition.
+    """A DAG gets a new version when its graph, code or profile changes, or its data files and with them its definition.
 
     Whatever else differs from one parse to the next, such as a start date read from the clock, is updated in place.
     """
@@ -95,6 +96,9 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
         if rows:
             _DROP_TAGS.run(db, [{"the_dag": dag.dag_id}])
         _ADD_TAG.run(db, [{"dag_id": dag.dag_id, "name": name} for name in set(dag.tags)])
+        if rows or dag.profile.unsettled:  # It must show with no scheduler up, and for a DAG that none looks at.
+            stale = sa.true() if dag.profile.unsettled else _d.warning.startswith(UNSETTLED)
+            db.execute(t.dag.update().where(_d.dag_id == dag.dag_id, stale).values(warning=dag.profile.unsettled))
         if rows or uses_assets:
             assets.record_uses(db, dag, now)
     if rows or dag.schedule.summary or dag.asset_condition:
@@ -116,7 +120,8 @@ def _identity(dag: DagDef, source: Source) -> str:
         for task in dag.tasks
     )  # fmt: skip
     groups = sorted((group.group_id, group.parent_id, group.length) for group in dag.groups)
-    return digest_of(msgspec.json.encode([tasks, groups, source.file, sorted(source.modules.items())]))
+    rules = dag.profile.rules
+    return digest_of(msgspec.json.encode([tasks, groups, source.file, sorted(source.modules.items()), rules]))
 
 
 def _described(dag: DagDef, origin: Origin, now: datetime) -> dict[str, Any]:

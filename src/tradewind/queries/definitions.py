@@ -38,6 +38,7 @@ class DagDetails(dags.Dag, kw_only=True):
     team_name: str | None = None
     latest_dag_version: versions.DagVersion | None
     concurrency: int
+    profile: dict[str, Any]
 
 
 class TimeDelta(Struct, kw_only=True):
@@ -100,6 +101,7 @@ def details(db: Connection, dag_id: str, sensitive_words: tuple[str, ...]) -> Da
         active_runs_count=runs.RUNS.count(db, {"dag_id": dag_id, "state": [RunState.RUNNING]}),
         latest_dag_version=versions.VERSIONS.first(db, id=version.id),
         concurrency=dag.max_active_tasks,
+        profile=msgspec.structs.asdict(dag.profile),
     )
 
 

@@ -129,6 +129,6 @@ def _miss_deadline(dag: DAG, job: RunCallback) -> None:
     identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{dag.dag_id}/{job.run.run_id}/{number}/{moment.isoformat()}")
     print(f"The run missed its deadline of {moment}")
     with contained("The deadline's callback"):
-        alert = alerts_of(dag.deadline)[number]
+        alert = alerts_of(dag)[number]
         deadline = {"id": str(identity), "name": alert.name, "deadline_time": convert_to_utc(moment)}
         _finish(alert.callback.run({"dag_run": run, "deadline": deadline}))

@@ -7,7 +7,7 @@ from types import CodeType, ModuleType
 
 from tradewind.runtime import plugins as plugin_loader
 from tradewind.runtime import policies
-from tradewind.sdk import context, plugins, scopes
+from tradewind.sdk import context, dialect, plugins, scopes
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.exceptions import AirflowDagDuplicatedIdException
 
@@ -51,6 +51,8 @@ def load_dags(
         if dag.fileloc != path:
             dag.fileloc = path
             dag._environments.clear()
+    if not dialect.stored:
+        dialect.settle(dags.values())
     if plugins.active.policies:
         return {name: dag for name, dag in dags.items() if dag_id in (None, name) and policies.admit(dag)}
     return dags

@@ -3,14 +3,14 @@
 import sys
 import traceback
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from tradewind.config import author_settings
 from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import RETURN_KEY
 from tradewind.model.runs import Deferred, Failed, Outcome, Rescheduled, Skipped, Succeeded
-from tradewind.sdk import serde, xcom
+from tradewind.sdk import clock, serde, xcom
 from tradewind.sdk.asset_events import OutletEvents
 from tradewind.sdk.display import printable
 from tradewind.sdk.exceptions import (
@@ -33,7 +33,7 @@ def deadline_of(ti: TaskInstance) -> datetime | None:
     if not ti.task.execution_timeout:
         return None
     began = None if ti.reschedule_count else ti.info.start_date
-    return (began or datetime.now(UTC)) + ti.task.execution_timeout
+    return (began or clock.now()) + ti.task.execution_timeout
 
 
 def succeeded(ti: TaskInstance, result: Any) -> Succeeded:
@@ -43,7 +43,7 @@ def succeeded(ti: TaskInstance, result: Any) -> Succeeded:
     counted = result
     if task.task_id in task.dag._mapped_over:
         if result is None:  # It may have pushed its result by hand.
-            counted = ti.xcom_pull(map_indexes=ti.map_index)
+            counted = ti.xcom_pull(task.task_id, map_indexes=ti.map_index)
         if ti.map_index < 0:
             _check_mappable(task.task_id, counted)
     if result is not None:
@@ -91,7 +91,7 @@ def deferred(ti: TaskInstance, deferral: TaskDeferred) -> Deferred:
     else:
         classpath, arguments = deferral.trigger.serialize()
         until = TriggerDef(classpath, serde.encode(arguments))
-    ends = [deadline_of(ti), None if deferral.timeout is None else datetime.now(UTC) + deferral.timeout]
+    ends = [deadline_of(ti), None if deferral.timeout is None else clock.now() + deferral.timeout]
     timeout_at = min((plain_utc(end) for end in ends if end), default=None)
     print(f"Deferring until {deferral.trigger!r} fires")
     return Deferred(until=until, method=deferral.method_name, kwargs=serde.encode(kwargs), timeout_at=timeout_at)
@@ -113,7 +113,7 @@ def interrupted(ti: TaskInstance, error: BaseException) -> Outcome:
     print(f"The retry policy says {decision.action.value}. {decision.reason or ''}".rstrip())
     if decision.action is RetryAction.RESCHEDULE and _may_reschedule(ti, decision):
         wait = ti.task.retry_delay if decision.retry_delay is None else decision.retry_delay
-        return Rescheduled(at=plain_utc(datetime.now(UTC) + wait))
+        return Rescheduled(at=plain_utc(clock.now() + wait))
     delay = decision.retry_delay if decision.action is RetryAction.RETRY else None
     return Failed(
         error=_summary(error),
@@ -127,7 +127,7 @@ def _may_reschedule(ti: TaskInstance, decision: RetryDecision) -> bool:
         return False
     first = ti.get_first_reschedule_date()
     return (
-        first is None or decision.reschedule_timeout is None or datetime.now(UTC) < first + decision.reschedule_timeout
+        first is None or decision.reschedule_timeout is None or clock.now() < first + decision.reschedule_timeout
     )
 
 

@@ -21,7 +21,7 @@ from tradewind.operators.bash import BashOperator, find_bash
 from tradewind.operators.decorators import task
 from tradewind.runtime.attempt import run_attempt
 from tradewind.runtime.plugins import entry_points
-from tradewind.sdk import link, xcom
+from tradewind.sdk import dialect, link, providers, xcom
 from tradewind.sdk.dag import DAG
 
 _ROUNDS = 10
@@ -39,6 +39,7 @@ def preload() -> None:
     """Do once, in the template, all that need not be done in each fork."""
     compat.preload()
     entry_points()
+    providers.preload()
     _warm_up()
 
 
@@ -50,7 +51,7 @@ def _warm_up() -> None:
     run = RunInfo(
         dag_id="a", run_id="a", run_type=RunType.MANUAL, state=RunState.RUNNING, run_after=now, logical_date=now
     )
-    previous, xcom.uses_backend = link.connect(_Rehearsal()), False
+    previous, xcom.uses_backend, dialect.stored = link.connect(_Rehearsal()), False, code.profile
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             for _ in range(_ROUNDS):
@@ -60,7 +61,7 @@ def _warm_up() -> None:
                     run_attempt(dag, RunTask(code=code, run=run, instance=instance))
     finally:
         link.connect(previous)
-        xcom.uses_backend = True
+        xcom.uses_backend, dialect.stored = True, None
 
 
 def _sample() -> DAG:

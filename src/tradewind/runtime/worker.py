@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tradewind import compat
+from tradewind.compat import bootstrap
 from tradewind.config import author_settings
 from tradewind.model import jobs
 from tradewind.model.logs import RECORD_FORMAT
@@ -29,7 +30,8 @@ from tradewind.runtime.fork_server import serve_forks
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.parse import parse_file
 from tradewind.runtime.socket_link import SocketLink
-from tradewind.sdk import files, limits, link
+from tradewind.runtime.threads import fork_would_lose_a_thread
+from tradewind.sdk import dialect, files, limits, link
 from tradewind.sdk.dag import DAG
 
 _leave = os._exit
@@ -41,6 +43,7 @@ def serve_as_base_template(fd: int, installation: int) -> NoReturn:
     mark_this_process(installation)
     name_this_process("worker")
     settings = author_settings()
+    os.environ.update(bootstrap.environment(settings))
     for stream in (sys.stdout, sys.stderr):
         typing.cast(io.TextIOWrapper, stream).reconfigure(
             encoding="utf-8", errors="backslashreplace", line_buffering=True, write_through=False
@@ -92,6 +95,8 @@ class Worker:
             for name in job.imports:
                 with contextlib.suppress(Exception):  # The job that needs it will report why.
                     importlib.import_module(name)
+            if fork_would_lose_a_thread():
+                _leave(0)  # Its jobs then fork from the base template.
             return True
         if not self._is_installed:
             self._code.install()
@@ -120,6 +125,10 @@ class Worker:
                 from tradewind.runtime.secrets import look_up
 
                 _compute(lambda: look_up(job))
+            case jobs.TryConnection():
+                from tradewind.runtime.connection_trial import try_connection
+
+                link.tell(try_connection(job))
             case jobs.HostTriggers():
                 from tradewind.runtime.triggers import host_triggers
 
@@ -135,6 +144,7 @@ class Worker:
 
     def _execute(self, code: jobs.Code, dag_id: str | None = None, task_id: str | None = None) -> dict[str, DAG]:
         self._code.pin(code)
+        dialect.stored = code.profile
         path = self._code.path_of(code.source.file)
         compiled = self._code.compile(path, code.source.file)
         return load_dags(path, compiled, extensions=code.source.extensions, dag_id=dag_id, task_id=task_id)

@@ -1,7 +1,11 @@
 """Creating the runs that queued asset events call for."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
+from tradewind.model.assets import AssetEvent
 from tradewind.model.states import RunType
 from tradewind.operations import runs as run_operations
 from tradewind.rules.assets import is_met
@@ -9,13 +13,14 @@ from tradewind.rules.state import Run, RunRecord
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.dag_state import DagState
 from tradewind.store import assets
+from tradewind.store import tables as t
 
 
 def due_runs(c: Context, dag: DagState) -> Iterator[Run]:
     """An event leaves the queue in the transaction that creates its run. The caller starts or queues each run."""
     definition = dag.version.dag
     batches = definition.batch_asset_events
-    while dag.has_new_events and dag.has_room and definition.asset_condition:
+    while dag.has_new_events and dag.has_room and definition.asset_condition and not definition.profile.unsettled:
         events = assets.queue_of(c.db, dag.dag_id, whole=False)
         # A condition that one event cannot meet always batches.
         if not events or (batches and not is_met(definition.asset_condition, assets.samples(c.db, dag.dag_id))):
@@ -35,6 +40,23 @@ def due_runs(c: Context, dag: DagState) -> Iterator[Run]:
             run_after=run_after,
             triggered_by="asset",
         )
+        if definition.profile.dates_all_runs:
+            _date(c, record, events)
         if run := run_operations.begin(c.db, record, dag.version, c.now):
             assets.consume(c.db, dag.dag_id, events, record.id)
             yield run
+
+
+def _date(c: Context, record: RunRecord, events: list[AssetEvent]) -> None:
+    """As in Airflow 2: the date is the last event's, and the interval spans those of the runs that sent the events."""
+    run, moments = t.dag_run.c, list[datetime]()
+    for event in {(event.source_dag_id, event.source_run_id or event.id): event for event in events}.values():
+        source = run.dag_id == event.source_dag_id, run.run_id == event.source_run_id
+        interval = c.db.execute(sa.select(run.data_interval_start, run.data_interval_end).where(*source)).first()
+        moments += interval if interval and all(interval) else [event.timestamp]
+    date = record.run_after
+    # Events that were committed together have the same time, and a logical date can be used only once.
+    while c.db.scalar(sa.select(run.id).where(run.dag_id == record.dag_id, run.logical_date == date)):
+        date += timedelta(microseconds=1)
+    record.logical_date, record.run_id = date, f"dataset_triggered__{date.isoformat()}"
+    record.data_interval_start, record.data_interval_end = min(moments), max(moments)

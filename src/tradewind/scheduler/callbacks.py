@@ -90,8 +90,9 @@ class Callbacks:
             log = task_log(record.dag_id, record.uid, instance.task_id, callback.serial, instance.try_number)
         else:
             log = run_log(record.dag_id, record.uid, "callbacks")
+        version = dags.version(c.db, record.version_id)
         job = RunCallback(
-            code=Code(dags.version(c.db, record.version_id).source, record.snapshot or latest_snapshot),
+            code=Code(version.source, record.snapshot or latest_snapshot, version.dag.profile.for_jobs()),
             run=record.info(),
             event=callback.event,
             reason=callback.reason,

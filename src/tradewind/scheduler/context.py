@@ -82,7 +82,7 @@ class Context:
 
     def code_of(self, run: Run) -> Code:
         assert run.record.snapshot
-        return Code(self.sources[run.record.id], run.record.snapshot)
+        return Code(self.sources[run.record.id], run.record.snapshot, run.graph.dag.profile.for_jobs())
 
     def start(self, purpose: LiveJob, job: Job, **options: Any) -> int:
         number = next(self.ids)

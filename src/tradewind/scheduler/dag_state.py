@@ -83,7 +83,7 @@ class DagState:
         self.slots: tuple[list[Slot], datetime] | None = None
         self.stored_slots: object = None
         self.has_new_events = dag.asset_condition is not None
-        self.may_have_missed_events = dag.catchup
+        self.may_have_missed_events = dag.catchup and dag.profile.airflow_version == 3
         self.backfills: dict[int, Any] = {}
 
     @property

@@ -22,6 +22,7 @@ from tradewind.scheduler.context import Context
 from tradewind.scheduler.jobs import AttemptJob
 from tradewind.scheduler.prefetch import Prefetch
 from tradewind.store import tables as t
+from tradewind.store import xcoms
 
 # Executing a DAG file once for a whole run pays off from this many instances, or this much parsing.
 _HOSTED_INSTANCES = 8
@@ -63,6 +64,8 @@ class Dispatch:
     def _needs(self, run: Run, instance: Instance) -> Needs:
         record, task = run.record, run.graph.tasks[instance.task_id]
         needs = [Need(("run", record.id)), Need(("pool", instance.pool), instance.pool_slots)]
+        if run.graph.dag.profile.limits_tasks_over_runs:
+            needs.append(Need(("dag", record.dag_id)))
         if task.max_active_tis_per_dag is not None:
             needs.append(Need(("task", record.dag_id, task.task_id, task.max_active_tis_per_dag)))
         if task.max_active_tis_per_dagrun is not None:
@@ -78,6 +81,8 @@ class Dispatch:
             case ("run", run_id) if run := self._c.runs.get(run_id):
                 held_back = self._c.dags[run.record.dag_id].is_paused or run.record.snapshot is None
                 return 0 if held_back else run.graph.dag.max_active_tasks
+            case ("dag", dag_id) if dag := self._c.dags.get(dag_id):
+                return dag.version.dag.max_active_tasks
             case ("pool", name):
                 slots: int = self._pools[name].slots if name in self._pools else 0
                 return math.inf if slots < 0 else slots
@@ -97,6 +102,8 @@ class Dispatch:
                 return "the DAG is paused" if is_paused else "its run waits for the DAG's latest code to be parsed"
             case ("run", _):
                 return f"its run has reached max_active_tasks: {used} of {capacity}"
+            case ("dag", _):
+                return f"its DAG has reached max_active_tasks over all runs: {used} of {capacity}"
             case ("pool", name) if name not in self._pools:
                 return f"pool {name} does not exist"
             case ("pool", name) if need.slots > capacity:
@@ -186,6 +193,9 @@ class Dispatch:
     def _launch(self, run: Run, instance: Instance) -> None:
         c, record = self._c, run.record
         c.working_on = record.id
+        replaced = {}
+        if c.settings.core.xcom_backend and instance.launch and attempts.starts_afresh(instance):
+            replaced = xcoms.of_instance(c.db, record.id, instance.task_id, instance.map_index)
         attempts.launch(run, instance, c.now)
         instance.hostname = self._hostname
         attempt = AttemptId(record.id, instance.serial, instance.launch)
@@ -202,6 +212,7 @@ class Dispatch:
             reschedule_count=instance.reschedules,
             resume=instance.suspension.resume if instance.suspension else None,
             answers=self.prefetch.answers(run, instance),
+            replaced_xcoms=replaced,
         )
         deadline = attempts.execution_deadline(run, instance)
         is_large = (

@@ -47,8 +47,12 @@ class Slots:
             if not (slot and slot.run_after <= c.now and may_create and dag.has_room):
                 wake_at = slot.run_after if slot and slot.run_after > c.now else None
                 break
-            record = run_operations.record_for(dag.dag_id, RunType.SCHEDULED, slot, "timetable")
-            if run := run_operations.begin(c.db, record, dag.version, c.now):
+            record = run_operations.record_for(dag.version.dag, RunType.SCHEDULED, slot, "timetable")
+            if not (run := run_operations.begin(c.db, record, dag.version, c.now)):
+                # Under another profile, the run before may have taken this id for another logical date.
+                record.run_id = run_operations.default_run_id(RunType.SCHEDULED, slot.start, unique=True)
+                run = run_operations.begin(c.db, record, dag.version, c.now)
+            if run:
                 yield run
             else:
                 self._note_clash(dag, slot)
@@ -69,7 +73,7 @@ class Slots:
             (slot, *_), known_since = dag.slots
             if c.now - max(slot.run_after, known_since) > _ON_TIME:
                 dag.slots = None
-        if dag.slots is None and not dag.obstacle:
+        if dag.slots is None and not dag.obstacle and not dag.version.dag.profile.unsettled:
             if not isinstance(schedule, Custom):
                 dag.slots = list(filter(None, [schedule.next_slot(dag.last_slot, dag.bounds, c.now)])), c.now
             elif dag.dag_id not in self._asking and c.is_current(dag.version.source):
@@ -108,6 +112,7 @@ class Slots:
     def _store(self, dag: DagState, slot: Slot | None) -> None:
         lost = dag.warning if dag.warning and dag.warning.startswith(_LOST) else None
         warning = self._failures.get(dag.dag_id) or dag.version.dag.schedule.warning(self._c.now) or lost
+        warning = dag.version.dag.profile.unsettled or warning
         coming = (slot.run_after, slot.start, slot.end) if slot else (None, None, None)
         values = (dag.last_slot, *coming, warning)
         if values != dag.stored_slots:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, Container, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tradewind.sdk import link, macros, plugins
+from tradewind.sdk import dialect, link, macros, plugins
 from tradewind.sdk.asset_events import InletEvents, OutletEvents, TriggeringEvents
 from tradewind.sdk.connections import ConnectionAccessor
 from tradewind.sdk.jinja import FILTERS
@@ -34,6 +34,7 @@ class Context(dict[str, Any]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.pending: dict[str, Factory] = {}
+        self.costly: Container[str] = ASKED
 
     def __missing__(self, key: str) -> Any:
         self[key] = value = self.pending[key](self)
@@ -50,7 +51,7 @@ class Context(dict[str, Any]):
         """Work out the rest. Whoever takes every entry, as `**context` does, gets stand-ins for the costly ones."""
         for key, factory in list(self.pending.items()):
             if not super().__contains__(key):
-                self[key] = Lazy(functools.partial(factory, self)) if key in ASKED else factory(self)
+                self[key] = Lazy(functools.partial(factory, self)) if key in self.costly else factory(self)
         self.pending = {}
         return super()  # type: ignore[return-value]
 
@@ -173,6 +174,8 @@ def new_context(dag: DAG, run: DagRun, ti: TaskInstance | None) -> Context:
         context.pending |= _OF_TASK
         if ti.expanded_ti_count is not None:
             context["expanded_ti_count"] = ti.expanded_ti_count
+    if dag.profile.old_names:
+        dialect.add_old_names(context)
     if hasattr(dag.schedule, "context"):
         context.update(dag.timetable.context(date))
     return context
@@ -215,6 +218,7 @@ def context_variables(context: Mapping[str, Any]) -> dict[str, str]:
         "AIRFLOW_CTX_DAG_RUN_ID": ti.run_id,
         "AIRFLOW_CTX_TRY_NUMBER": ti.try_number,
         "AIRFLOW_CTX_LOGICAL_DATE": date and date.isoformat(),
+        "AIRFLOW_CTX_EXECUTION_DATE": "execution_date" in context and date and date.isoformat(),
         "AIRFLOW_CTX_DAG_OWNER": task.owner,
         "AIRFLOW_CTX_DAG_EMAIL": ",".join(task.email) if isinstance(task.email, (list, tuple)) else task.email,
     }

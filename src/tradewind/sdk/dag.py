@@ -11,7 +11,8 @@ from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any, Self
 
 from tradewind.config import author_settings
-from tradewind.sdk import files, jinja, scopes, timezone
+from tradewind.model.profile import Profile
+from tradewind.sdk import dialect, files, jinja, scopes, timezone
 from tradewind.sdk.exceptions import AirflowDagCycleException, DuplicateTaskIdFound, NodeNotFound, TaskNotFound
 from tradewind.sdk.groups import TaskGroup
 from tradewind.sdk.logs import LoggingMixin
@@ -36,7 +37,7 @@ class DAG(LoggingMixin):
         default_args: Mapping[str, Any] | None = None,
         start_date: datetime | None = None,
         end_date: datetime | None = None,
-        schedule: Any = None,
+        schedule: Any = NOTSET,
         template_searchpath: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
         template_undefined: type[Undefined] | None = None,
         user_defined_macros: dict[str, Any] | None = None,
@@ -64,6 +65,8 @@ class DAG(LoggingMixin):
         dag_display_name: str | None = None,
         disable_bundle_versioning: bool = False,
         rerun_with_latest_version: bool | None = None,
+        airflow_version: int | None = None,
+        **old_arguments: Any,
     ) -> None:
         check_id("DAG id", dag_id)
         settings = author_settings()
@@ -84,8 +87,9 @@ class DAG(LoggingMixin):
             if date := self.default_args.get(name):
                 date = timezone.parse(date, self.timezone) if isinstance(date, str) else date
                 self.default_args[name] = timezone.convert_to_utc(date)
-        self.schedule = schedule
-        self.catchup = settings.scheduler.catchup_by_default if catchup is None else catchup
+        self._has_schedule = schedule is not NOTSET
+        self.schedule: Any = schedule if self._has_schedule else None
+        self._catchup = catchup
         self.allowed_run_types = [allowed_run_types] if isinstance(allowed_run_types, str) else allowed_run_types
 
         core = settings.core
@@ -134,6 +138,33 @@ class DAG(LoggingMixin):
         # Whether the cluster policies have been applied.
         self._admitted = False
 
+        # The evidence for its profile.
+        self.airflow_version = airflow_version
+        self._files = [] if dialect.stored else dialect.calling_files()
+        self._old_arguments: tuple[str, ...] = ()
+        if dialect.stored:
+            self.profile = dialect.stored
+        if old_arguments:
+            dialect.take_arguments(self, old_arguments)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return dialect.attribute(self, name)
+
+    @functools.cached_property
+    def profile(self) -> Profile:
+        """Whether Airflow 2's or 3's rules fill in what the arguments leave open."""
+        return dialect.profile_of(self)
+
+    @property
+    def catchup(self) -> bool:
+        return self.profile.catchup if self._catchup is None else self._catchup
+
+    @catchup.setter
+    def catchup(self, catchup: bool) -> None:
+        self._catchup = catchup
+
     def __enter__(self) -> Self:
         scopes.dags.append(self)
         return self
@@ -150,7 +181,8 @@ class DAG(LoggingMixin):
     def timetable(self) -> Any:
         from tradewind.sdk.timetables import timetable_for
 
-        return timetable_for(self.schedule, self.timezone)
+        is_daily = self.schedule is None and not self._has_schedule and self.profile.daily_if_omitted
+        return timetable_for(timedelta(days=1) if is_daily else self.schedule, self.timezone, self.profile)
 
     @property
     def timezone_name(self) -> str:

@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from tradewind.model.dag import DeadlineDef
 from tradewind.model.errors import Invalid
+from tradewind.sdk import dialect
+from tradewind.sdk.dag import DAG
 from tradewind.sdk.signatures import parameters_of
 from tradewind.sdk.timezone import plain_utc
 from tradewind.sdk.variables import Variable
@@ -157,8 +159,9 @@ class DeadlineAlert:
         return replace(self.reference, interval=interval.total_seconds())
 
 
-def alerts_of(deadline: Any) -> list[DeadlineAlert]:
+def alerts_of(dag: DAG) -> list[DeadlineAlert]:
+    deadline = dag.deadline
     alerts = list(deadline) if isinstance(deadline, list | tuple) else [] if deadline is None else [deadline]
     if not all(isinstance(alert, DeadlineAlert) for alert in alerts):
         raise Invalid(f"A DAG's deadline is a DeadlineAlert or a list of them, not {deadline!r}")
-    return alerts
+    return alerts + dialect.sla_alerts(dag) if dag.profile.old_names else alerts

@@ -9,8 +9,7 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
-from tradewind.sdk import scopes
-from tradewind.sdk.context import KNOWN_KEYS
+from tradewind.sdk import dialect, scopes
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.default_args import argument_names, defaults_for
 from tradewind.sdk.expansion import Expansion, MappedArgument, Product, Rows
@@ -38,6 +37,7 @@ def dag(dag_id_or_func: Any = "", /, **kwargs: Any) -> Any:
             options = dict(kwargs)
             with DAG(options.pop("dag_id", dag_id) or function.__name__, **options) as built:
                 built.fileloc = inspect.unwrap(function).__code__.co_filename
+                built._files.append(built.fileloc)
                 if function.__doc__ and not built.doc_md:
                     built.doc_md = function.__doc__
                 if args or given or parameters_of(function).named:
@@ -106,7 +106,7 @@ class TaskDecorator(_Decorated[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> PlainXComArg:
         options = self._options()
         kwargs = self._fixed | kwargs
-        self._parameters.check_call(options["task_id"], len(args), kwargs, KNOWN_KEYS)
+        self._parameters.check_call(options["task_id"], len(args), kwargs, dialect.FILLED)
         return self._output(self.operator_class(**options, op_args=args, op_kwargs=kwargs))
 
     def expand(self, **mapped_kwargs: Any) -> PlainXComArg:

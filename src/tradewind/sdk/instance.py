@@ -14,7 +14,7 @@ from tradewind.model.dag import RETURN_KEY
 from tradewind.model.requests import FindInstances, FindRuns, GetTaskStore, PushXCom, SetTaskStore, XComKey
 from tradewind.model.runs import InstanceInfo, RunInfo
 from tradewind.model.states import RunState
-from tradewind.sdk import link, serde, xcom
+from tradewind.sdk import dialect, link, serde, xcom
 from tradewind.sdk.exceptions import DagRunNotFound
 from tradewind.sdk.threads import in_thread
 from tradewind.sdk.timezone import convert_to_utc, plain_utc
@@ -27,14 +27,14 @@ if TYPE_CHECKING:
     from tradewind.sdk.operator import BaseOperator
 
 
-class _View:
+class _View(metaclass=dialect.Model):
     """Shows the fields of a record as attributes, with pendulum's dates."""
 
     info: Any
 
     def __getattr__(self, name: str) -> Any:
         if name == "info" or name not in self.info.__struct_fields__:
-            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+            return dialect.attribute(self, name)
         value = getattr(self.info, name)
         return convert_to_utc(value) if isinstance(value, datetime) else value
 
@@ -117,8 +117,12 @@ class TaskInstance(_View):
     expanded_ti_count: int | None = None
     lengths: dict[str, int] = {}
     group_arguments: dict[str, Any] | None = None
+    # Whether `xcom_pull` is Airflow 2's.
+    old_names = False
 
-    def __init__(self, info: InstanceInfo) -> None:
+    def __init__(self, info: Any = None, *args: Any, **kwargs: Any) -> None:
+        if type(info) is not InstanceInfo:
+            info = dialect.describe_instance(self, info or kwargs.pop("task"), *args, **kwargs)
         self.info = info
         self.dag_id = info.dag_id
         self.run_id = info.run_id
@@ -199,6 +203,9 @@ class TaskInstance(_View):
         run_id: str | None = None,
     ) -> Any:
         """One value for one task and index, else a list. Without `task_ids`, the task's own XCom is meant."""
+        if self.old_names:
+            own = XComKey(dag_id or self.dag_id, run_id or self.run_id, self.task_id, key)
+            return dialect.xcom_pull(self, task_ids, own, include_prior_dates, map_indexes, default)
         one_task = task_ids is None or isinstance(task_ids, str)
         names = [task_ids or self.task_id] if task_ids is None or isinstance(task_ids, str) else task_ids
         keys = [XComKey(dag_id or self.dag_id, run_id or self.run_id, name, key) for name in names]
@@ -245,6 +252,7 @@ class TaskInstance(_View):
                 if (info := found.get(run.run_id)) and state in (None, info.state):
                     previous = TaskInstance(info)
                     vars(previous).update(task=self.task, logical_date=convert_to_utc(run.logical_date))
+                    previous.dag_run, previous.old_names = DagRun(run), self.old_names
                     return previous
             before, limit = runs[-1].logical_date, 100
         return None

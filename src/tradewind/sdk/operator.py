@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from tradewind.config import author_settings
 from tradewind.model.dag import DEFAULT_POOL
 from tradewind.model.states import TriggerRule
-from tradewind.sdk import scopes
+from tradewind.sdk import dialect, scopes
 from tradewind.sdk.default_args import BaseOperatorMeta, argument_names, defaults_for
 from tradewind.sdk.exceptions import TaskDeferralError, TaskDeferralTimeout, TaskDeferred
 from tradewind.sdk.nodes import check_id
@@ -130,6 +130,9 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
         logger_name: str | None = None,
         allow_nested_operators: bool = True,
         render_template_as_native_obj: bool | None = None,
+        # Airflow 2's, named here so that default_args and partial() can give them.
+        task_concurrency: int | None = None,
+        provide_context: bool = True,
         **kwargs: Any,
     ) -> None:
         if kwargs:
@@ -144,9 +147,7 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
         self.upstream_task_ids = set()
         self.downstream_task_ids = set()
 
-        if trigger_rule not in _TRIGGER_RULES:
-            raise ValueError(f"Task {task_id!r} has trigger_rule={trigger_rule!r}: use one of {', '.join(TriggerRule)}")
-        self.trigger_rule = _TRIGGER_RULES[trigger_rule]
+        self.trigger_rule = _TRIGGER_RULES.get(trigger_rule) or dialect.trigger_rule(task_id, trigger_rule)
         self.retries = retries if type(retries) is int else _retries(task_id, retries)
         self.retry_delay = retry_delay if isinstance(retry_delay, timedelta) else timedelta(seconds=retry_delay)
         self.retry_exponential_backoff = retry_exponential_backoff
@@ -171,7 +172,7 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
         self.queue = queue
         self.pool = pool or DEFAULT_POOL
         self.pool_slots = pool_slots
-        self.max_active_tis_per_dag = max_active_tis_per_dag
+        self.max_active_tis_per_dag = task_concurrency if max_active_tis_per_dag is None else max_active_tis_per_dag
         self.max_active_tis_per_dagrun = max_active_tis_per_dagrun
         self.executor = executor
         self.executor_config = executor_config or {}

@@ -12,7 +12,7 @@ from tradewind.model.dag import DagDef, GroupDef, ParamDef, RunEvent, TaskDef, T
 from tradewind.model.errors import Invalid
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Bounds, Unscheduled
-from tradewind.sdk import plugins
+from tradewind.sdk import dialect, plugins
 from tradewind.sdk.assets import condition_of, definitions
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.deadlines import alerts_of
@@ -48,6 +48,7 @@ def serialize_dag(dag: DAG) -> DagDef:
         dag_id=dag.dag_id,
         tasks=tuple(_task(dag, task, bounds) for task in tasks),
         groups=tuple(map(_group, dag.task_group_dict.values())),
+        profile=dag.profile if dag.profile.basis else dialect.judged(dag, has_start=bounds.earliest is not None),
         schedule=schedule,
         asset_condition=condition,
         batch_asset_events=batches,
@@ -63,7 +64,7 @@ def serialize_dag(dag: DAG) -> DagDef:
         fail_fast=bool(dag.fail_fast),
         is_paused_upon_creation=None if dag.is_paused_upon_creation is None else bool(dag.is_paused_upon_creation),
         params={name: _param(dag, name, param) for name, param in dag.params.params.items()},
-        deadlines=tuple(alert.definition() for alert in alerts_of(dag.deadline)),
+        deadlines=tuple(alert.definition() for alert in alerts_of(dag)),
         events=tuple(
             event
             for event in _RUN_EVENTS
@@ -95,7 +96,7 @@ def serialize_dag(dag: DAG) -> DagDef:
 
 def warnings_about(dag: DAG) -> list[str]:
     """What the DAG asks for in vain."""
-    if dag.sla_miss_callback or any(task.sla for task in dag.tasks):
+    if not dag.profile.old_names and (dag.sla_miss_callback or any(task.sla for task in dag.tasks)):
         return [f"DAG {dag.dag_id!r} sets an SLA, which has no effect, as in Airflow 3: give it a DeadlineAlert"]
     return []
 
@@ -115,14 +116,14 @@ def _asset_schedule(dag: DAG) -> tuple[AssetCondition | None, bool]:
         return None, False
     condition, batches = condition_of(assets), dag.timetable.batch_asset_events
     if batches is None:
-        batches = condition.requires_batching or author_settings().scheduler.batch_asset_events
+        batches = condition.requires_batching or dag.profile.batch_asset_events
     elif condition.requires_batching and not batches:
         raise Invalid(f"DAG {dag.dag_id!r} waits for several assets at once, so remove batch_asset_events=False")
     return condition.definition(), bool(batches)
 
 
 def _check_dag(dag: DAG, scheduled: bool, bounds: Bounds) -> None:
-    if scheduled and bounds.catchup and bounds.earliest is None:
+    if scheduled and dag.schedule is not None and bounds.catchup and bounds.earliest is None:
         raise Invalid(f"DAG {dag.dag_id!r} has catchup=True but no start_date: say from when it should catch up")
     if (limit := getattr(dag.timetable, "active_runs_limit", None)) and dag.max_active_runs > limit:
         raise Invalid(f"The schedule of DAG {dag.dag_id!r} allows {limit} run at a time: set max_active_runs={limit}")

@@ -1,7 +1,7 @@
 """What a callable takes. Plain functions are read from their code, which is far cheaper than `inspect.signature`."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ class Parameters(NamedTuple):
     takes_args: bool
     takes_kwargs: bool
 
-    def check_call(self, name: str, count: int, keywords: Collection[str], supplied: Collection[str] | None) -> None:
+    def check_call(self, name: str, count: int, keywords: Collection[str], supplied: Container[str] | None) -> None:
         """Raise what a call would. `supplied` names what will be filled in later; None stands for anything."""
         if count > len(self.positional) and not self.takes_args:
             raise TypeError(f"{name}() takes {len(self.positional)} positional arguments, but {count} were given")

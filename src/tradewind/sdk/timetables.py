@@ -11,8 +11,8 @@ from dateutil.relativedelta import relativedelta
 from pendulum import DateTime
 
 from tradewind import schedules
-from tradewind.config import author_settings
 from tradewind.model.errors import Invalid
+from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.schedules import Bounds, Schedule, Slot
 from tradewind.schedules.crontab import PRESETS, cron_ticks
 from tradewind.schedules.ticks import Ticks
@@ -459,7 +459,7 @@ def _no_partitions(timetable: Timetable) -> Invalid:
     )
 
 
-def timetable_for(schedule_argument: object, timezone: Timezone) -> Timetable:
+def timetable_for(schedule_argument: object, timezone: Timezone, profile: Profile = AIRFLOW_3) -> Timetable:
     """The timetable that a DAG's `schedule` stands for."""
     match schedule_argument:
         case Timetable():
@@ -472,11 +472,11 @@ def timetable_for(schedule_argument: object, timezone: Timezone) -> Timetable:
             return OnceTimetable()
         case "@continuous":
             return ContinuousTimetable()
-        case str() if author_settings().scheduler.create_cron_data_intervals:
+        case str() if profile.cron_intervals:
             return CronDataIntervalTimetable(schedule_argument, timezone)
         case str():
             return CronTriggerTimetable(schedule_argument, timezone=timezone)
-        case timedelta() | relativedelta() if author_settings().scheduler.create_delta_data_intervals:
+        case timedelta() | relativedelta() if profile.delta_intervals:
             return DeltaDataIntervalTimetable(schedule_argument)
         case timedelta() | relativedelta():
             return DeltaTriggerTimetable(schedule_argument)

@@ -13,6 +13,7 @@ from tradewind.model.errors import Invalid
 from tradewind.model.requests import GetXCom, PushXCom, XComKey
 from tradewind.sdk import context as contexts
 from tradewind.sdk import link, serde, xcom
+from tradewind.sdk.dialect import Model
 from tradewind.sdk.instance import TaskInstance
 from tradewind.sdk.signatures import parameters_of
 from tradewind.sdk.unset import NOTSET
@@ -46,7 +47,7 @@ class XComCoordinate:
         raise ValueError(f"The path of XCom {key!r} does not fit in {max_length} bytes: shorten the prefix {prefix!r}")
 
 
-class BaseXCom:
+class BaseXCom(metaclass=Model):
     """Override `serialize_value` and `deserialize_value`, or `store_value` and `load_value`."""
 
     XCOM_RETURN_KEY = RETURN_KEY
@@ -70,7 +71,7 @@ class BaseXCom:
 
     @classmethod
     def purge(cls, xcom: XComResult, *args: Any) -> None:
-        """Remove what is kept elsewhere for an XCom that `delete` removes."""
+        """Remove what is kept elsewhere for an XCom that a retry or `delete` removes."""
 
     @classmethod
     def _overrides(cls, method: str) -> bool:

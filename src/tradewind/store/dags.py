@@ -10,6 +10,8 @@ from sqlalchemy import Connection
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
 from tradewind.model.errors import NotFound
+from tradewind.model.profile import AIRFLOW_3, Profile
+from tradewind.model.states import RunType
 from tradewind.rules.graph import Graph
 from tradewind.store import tables as t
 from tradewind.store.database import store_of
@@ -20,6 +22,16 @@ _v = t.dag_version.c
 _HEAD = Prepared(lambda _: sa.select(_v.version_number, _v.digest, _v.source).where(_v.id == sa.bindparam("id")))
 _DATA = Prepared(lambda _: sa.select(_v.digest, _v.data).where(_v.id == sa.bindparam("id")))
 _LATEST = Prepared(lambda _: sa.select(t.dag.c.version_id).where(t.dag.c.dag_id == sa.bindparam("dag_id")))
+# More than one, since the runs of a catchup sort before a manual run that an older version had.
+_RECENT_RUNS = Prepared(
+    lambda _: (
+        sa.select(t.dag_run.c.version_id, t.dag_run.c.run_type)
+        .where(t.dag_run.c.dag_id == sa.bindparam("dag_id"))
+        .order_by(t.dag_run.c.run_after.desc())
+        .limit(sa.literal_column("32"))
+        .offset(sa.literal_column("0"))
+    )
+)
 _graphs: dict[str, Graph] = {}
 
 
@@ -56,6 +68,20 @@ def latest_version(db: Connection, dag_id: str) -> Version:
     if not rows:
         raise unknown_dag(dag_id)
     return version(db, rows[0][0])
+
+
+class _JustProfile(Struct):
+    profile: Profile = AIRFLOW_3
+
+
+def past_profile(db: Connection, dag_id: str) -> Profile | None:
+    """That of the DAG's latest runs. Runs by hand, at a time when nothing decided its profile, settle nothing."""
+    if not (recent := [tuple(row) for row in _RECENT_RUNS.rows(db, dag_id=dag_id)]):
+        return None
+    version_id = max(version_id for version_id, _ in recent)
+    profile = msgspec.json.decode(_DATA.rows(db, id=version_id)[0][1], type=_JustProfile).profile
+    was_scheduled = (version_id, RunType.SCHEDULED) in recent and not profile.unsettled
+    return profile if profile.basis or was_scheduled else None
 
 
 def unknown_dag(dag_id: str) -> NotFound:

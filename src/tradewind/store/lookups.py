@@ -58,6 +58,8 @@ def find_runs(db: Connection, find: FindRuns) -> list[RunInfo]:
     query = sa.select(*runs.RECORD_COLUMNS).where(*_runs_named(find.dag_id, find.run_ids, find.logical_dates))
     if find.states is not None:
         query = query.where(_r.state.in_(find.states))
+    if find.since:
+        query = query.where(_r.logical_date >= find.since)
     if find.before:
         query = query.where(_r.logical_date < find.before)
     query = query.order_by(_r.logical_date.desc().nulls_last(), _r.run_after.desc()).limit(find.limit)

@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.requests import TYPE_KEY, XComKey
+from tradewind.model.requests import TYPE_KEY, FindXCom, XComKey
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared
 
@@ -43,6 +43,23 @@ def get(db: Connection, of: XComKey, map_index: int, include_prior_dates: bool =
         return value
     rows = _GET.rows(db, **values)
     return rows[0][0] if rows else None
+
+
+def of_instance(db: Connection, run: int, task_id: str, map_index: int) -> dict[str, str]:
+    query = sa.select(_x.key, _x.value).filter_by(dag_run_id=run, task_id=task_id, map_index=map_index)
+    return {key: value for key, value in db.execute(query)}
+
+
+def latest(db: Connection, find: FindXCom) -> XComKey | None:
+    runs = _up_to(XComKey(find.dag_id, find.run_id, "", "")) if find.include_prior_dates else _IN_RUN
+    query = sa.select(_r.dag_id, _r.run_id, _x.task_id, _x.key).select_from(t.xcom.join(t.dag_run))
+    query = query.where(_r.dag_id == find.dag_id, runs).order_by(_r.logical_date.desc(), _x.timestamp.desc())
+    if find.task_id is not None:
+        query = query.where(_x.task_id == find.task_id)
+    if find.key is not None:
+        query = query.where(_x.key == find.key)
+    row = db.execute(query.limit(1), {"run_id": find.run_id}).first()
+    return XComKey(*row) if row else None
 
 
 def count(db: Connection, of: XComKey) -> int:

@@ -27,6 +27,8 @@ def examine(scene: Scene, dag_id: str, *, with_runs: bool) -> list[Finding]:
     if obstacle := bad_file(scene, dag_id) or paused(scene, dag_id):
         return [obstacle]
     dag = dags.version(scene.db, row.version_id).dag
+    if dag.profile.unsettled:
+        return [Finding("unsettled", f"has unsettled dates. {dag.profile.unsettled.removesuffix('.')}", stuck=True)]
     findings = [Finding("warning", f"has a warning: {row.warning}")] if row.warning else []
     slot, events = _next_slot(scene, dag), assets.samples(scene.db, dag_id) if dag.asset_condition else []
     has_assets = bool(dag.asset_condition and is_met(dag.asset_condition, events))

@@ -38,6 +38,9 @@ def shortage(scene: Scene, run: Run, instance: Instance) -> Finding | None:
     in_run = [holder for holder in active if (holder.dag_id, holder.run_id) == (record.dag_id, record.run_id)]
     if _count(in_run) >= (most := run.graph.dag.max_active_tasks):
         return _full("run_task_limit", "its run's max_active_tasks", in_run, most, _task_of)
+    in_dag = [holder for holder in active if holder.dag_id == record.dag_id]
+    if run.graph.dag.profile.limits_tasks_over_runs and _count(in_dag) >= most:
+        return _full("run_task_limit", "its DAG's max_active_tasks over all runs", in_dag, most, _owner)
     in_pool = [h for h in (scene.holders if pool.include_deferred else active) if h.pool == name]
     if 0 <= pool.slots < (wanted := _slots(in_pool) + needed):
         what = f"{needed} slots of pool {name}" if needed > 1 else f"pool {name}"

@@ -18,6 +18,7 @@ from tradewind.operators.isolated.relay import relayed
 from tradewind.operators.isolated.script import SERIALIZERS, source_of, write_arguments, write_python_script
 from tradewind.operators.python import PythonOperator
 from tradewind.operators.shell import SubprocessHook, working_directory
+from tradewind.sdk import dialect
 from tradewind.sdk.branching import BranchMixIn
 from tradewind.sdk.context import ASKED, Context
 from tradewind.sdk.exceptions import AirflowException, AirflowSkipException
@@ -67,6 +68,8 @@ class _IsolatedOperator(PythonOperator):
 
     def determine_kwargs(self, context: Mapping[str, Any]) -> Mapping[str, Any]:
         offered = {name: context[name] for name in _PORTABLE if name in context}
+        if "execution_date" in context:
+            offered |= {name: context[name] for name in dialect.DATE_KEYS}
         for name in set(_RECORDS).intersection(parameters_of(self.python_callable).named) - self.op_kwargs.keys():
             record = context[name]
             fields = {field: getattr(record, field) for field in record.info.__struct_fields__}
