@@ -8,10 +8,12 @@ from importlib import import_module
 import typer
 
 from tradewind.model.errors import Invalid, TradewindError
+from tradewind.model.marks import mark_of
 
 # The modules of this package. Each has an `app`, named as the module: a group of commands, or a single one.
 COMMANDS = (
     "standalone",
+    "check",
     "dags",
     "tasks",
     "backfill",
@@ -21,12 +23,16 @@ COMMANDS = (
     "variables",
     "connections",
     "pools",
+    "providers",
+    "python",
     "version",
 )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if _is_in_a_task() and arguments[:1] not in (["check"], ["version"]):
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "tradewind.runtime.task_commands", *arguments])
     app = typer.Typer(
         help="Run Airflow DAG files, and manage their runs.",
         callback=lambda: None,
@@ -50,6 +56,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _is_in_a_task() -> bool:
+    """A task is not told where its installation's database is, and would make a second one."""
+    if (mark := mark_of(os.getpid())) is None or "TRADEWIND__DATABASE__URL" in os.environ:
+        return False
+    from tradewind.config import Settings
+    from tradewind.config.sources import home_folder
+    from tradewind.executors.spawn import installation_mark
+
+    return "TRADEWIND_HOME" not in os.environ or mark[0] == installation_mark(Settings(str(home_folder(os.environ))))
 
 
 def _check(arguments: list[str]) -> None:

@@ -31,6 +31,7 @@ _TIMEZONE = {"sdk.timezone": "* utc"}
 _MASKING = {"sdk.masking": "mask_secret"}
 _UNSET = {"sdk.unset": "NOTSET ArgNotSet"}
 _CONF = {"sdk.configuration": "conf", "sdk.exceptions": "AirflowConfigException"}
+_DAGBAG = {"runtime.dagbag": "BundleDagBag=DagBag DagBag FileLoadStat"}
 _LINKS = {"sdk.links": "BaseOperatorLink"}
 _XCOM = {
     "sdk.xcom_backends": "BaseXCom XCom=BaseXCom XComCoordinate XComResult",
@@ -139,6 +140,7 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.listeners": _LISTENERS,
     "airflow.macros": {"sdk.macros": "*"},
     "airflow.models": {
+        "runtime.dagbag": "DagBag",
         "sdk.branching": "SkipMixin",
         "sdk.connections": "Connection",
         "sdk.dag": "DAG",
@@ -154,6 +156,9 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.models.baseoperatorlink": _LINKS,
     "airflow.models.connection": {"sdk.connections": "Connection"},
     "airflow.models.dag": _DAG,
+    "airflow.models.dagbag": _DAGBAG,
+    "airflow.dag_processing.dagbag": _DAGBAG,
+    "airflow.utils.dag_cycle_tester": {"runtime.dagbag": "check_cycle test_cycle=check_cycle"},
     "airflow.models.dagrun": {"sdk.instance": "DagRun"},
     "airflow.models.mappedoperator": _MAPPING,
     "airflow.models.param": _PARAMS,

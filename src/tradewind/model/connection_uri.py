@@ -1,5 +1,6 @@
 """A Connection as a URI, `type://[protocol://]login:password@host:port/schema?extras`, or as a JSON object.
 
+Airflow's command line reads `?a=1` as a number, and its tasks read it as text: `in_task` chooses between the two.
 No message quotes what it was given, which may hold a password.
 """
 
@@ -48,10 +49,10 @@ def from_fields(conn_id: str, given: dict[str, Any]) -> ConnectionData:
         connection = msgspec.convert(fields | {"conn_id": conn_id}, ConnectionData, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid(f"the Connection {conn_id!r} has a field of the wrong type: {error}") from None
-    return msgspec.structs.replace(connection, conn_type=connection.conn_type and _conn_type(connection.conn_type))
+    return msgspec.structs.replace(connection, conn_type=connection.conn_type and conn_type(connection.conn_type))
 
 
-def from_uri(conn_id: str, uri: str) -> ConnectionData:
+def from_uri(conn_id: str, uri: str, *, in_task: bool = False) -> ConnectionData:
     scheme, separator, address = uri.partition("://")
     protocol, nested, inner = address.partition("://")
     if nested and protocol.replace("+", "").replace("-", "").isalnum():
@@ -62,7 +63,10 @@ def from_uri(conn_id: str, uri: str) -> ConnectionData:
         parts = urlsplit(f"//{address}")
         port = parts.port
         # These are the marks of a password that was cut short at a character that ends the host.
-        if not (scheme and separator) or "#" in address or parts.netloc.endswith(":") or "@" in parts.path:
+        is_cut = "#" in address or parts.netloc.endswith(":") or "@" in parts.path
+        if in_task:  # What a deployment already has must go on working, unless it cannot be meant.
+            is_cut = "@" in parts.fragment or ("@" in parts.path and ":" in parts.netloc and "@" not in parts.netloc)
+        if not (scheme and separator) or is_cut:
             raise ValueError
     except ValueError:
         raise Invalid(
@@ -73,22 +77,26 @@ def from_uri(conn_id: str, uri: str) -> ConnectionData:
     if "%" in host:  # A path, such as a socket's, keeps its case.
         host = unquote(parts.netloc.rpartition("@")[2].partition(":")[0])
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
+    extras = query if in_task else {key: _typed(text) for key, text in query.items()}
+    empty = "" if in_task else None
     return ConnectionData(
         conn_id=conn_id,
-        conn_type=_conn_type(scheme.lower()),
+        conn_type=conn_type(scheme.lower()),
         host=protocol + host,
         port=port,
         schema=unquote(parts.path[1:]),
-        login=unquote(parts.username) if parts.username else None,
-        password=unquote(parts.password) if parts.password else None,
-        extra=query.get(EXTRA_KEY) or (json.dumps({k: _typed(v) for k, v in query.items()}) if query else None),
+        login=None if parts.username is None else unquote(parts.username) or empty,
+        password=None if parts.password is None else unquote(parts.password) or empty,
+        extra=query.get(EXTRA_KEY) or (json.dumps(extras) if query else None),
     )
 
 
-def to_uri(connection: ConnectionData) -> str:
+def to_uri(connection: ConnectionData, *, in_task: bool = False) -> str:
     protocol, separator, host = (connection.host or "").rpartition("://")
+    if in_task and protocol == connection.conn_type:
+        protocol, separator, host = "", "", f"{protocol}://{host}"
     uri = f"{(connection.conn_type or '').lower().replace('_', '-')}://{protocol}{separator}"
-    if connection.login is not None or connection.password is not None:
+    if connection.login or connection.password is not None:
         password = "" if connection.password is None else f":{quote(connection.password, safe='')}"
         uri += f"{quote(connection.login or '', safe='')}{password}@"
     uri += quote(host, safe="")
@@ -97,7 +105,9 @@ def to_uri(connection: ConnectionData) -> str:
     if connection.schema:
         uri += f"/{quote(connection.schema, safe='')}"
     if connection.extra and (extras := json.loads(connection.extra)):
-        plain = EXTRA_KEY not in extras and all(isinstance(v, str) and _typed(v) == v for v in extras.values())
+        plain = EXTRA_KEY not in extras and all(
+            isinstance(value, str) and (in_task or _typed(value) == value) for value in extras.values()
+        )
         uri += ("?" if connection.schema else "/?") + urlencode(extras if plain else {EXTRA_KEY: connection.extra})
     return uri
 
@@ -109,5 +119,5 @@ def _typed(text: str) -> Any:
         return text
 
 
-def _conn_type(scheme: str) -> str:
+def conn_type(scheme: str) -> str:
     return "postgres" if scheme == "postgresql" else scheme.replace("-", "_")

@@ -12,6 +12,7 @@ from tradewind.operators.python import (
     awaited,
     determine_kwargs,
 )
+from tradewind.sdk import providers
 from tradewind.sdk.context import Context
 from tradewind.sdk.decorators import DecoratedOperator, TaskDecorator, TaskGroupDecorator, task_decorator_factory
 from tradewind.sdk.exceptions import AirflowFailException, AirflowSkipException
@@ -118,6 +119,12 @@ class TaskKinds(TaskKind):
     external_python = external_python_task
     branch_virtualenv = branch_virtualenv_task
     branch_external_python = branch_external_python_task
+
+    def __getattr__(self, name: str) -> Any:
+        """The kinds that providers add, such as `@task.kubernetes`."""
+        if name.startswith("_") or not (found := providers.lookup("task-decorators", "name", name, "class-name")):
+            raise AttributeError(f"There is no @task.{name}: check its spelling, or install the provider that has it")
+        return found
 
     @staticmethod
     def run_if(condition: Condition, skip_message: str | None = None) -> Callable[[R], R]:

@@ -25,7 +25,13 @@ from tradewind.sdk.plugins import AirflowPlugin, Extensions, HookMarker
 
 LOCAL_SETTINGS = "airflow_local_settings"
 _PLUGIN_GROUP, _POLICY_GROUP = "airflow.plugins", "airflow.policy"
-_POLICIES = ("dag_policy", "task_policy", "task_instance_mutation_hook", "get_airflow_context_vars")
+_POLICIES = (
+    "dag_policy",
+    "task_policy",
+    "task_instance_mutation_hook",
+    "get_airflow_context_vars",
+    "pod_mutation_hook",
+)
 _LISTENERS = (
     "on_starting", "before_stopping", "on_task_instance_running", *plugins.TASK_LISTENERS.values(),
     *plugins.RUN_LISTENERS.values(),

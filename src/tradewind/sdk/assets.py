@@ -13,7 +13,7 @@ import msgspec
 
 from tradewind.model import assets as model
 from tradewind.model.errors import Invalid
-from tradewind.sdk import serde
+from tradewind.sdk import providers, serde
 from tradewind.sdk.triggers import BaseEventTrigger
 
 MAX_NAME_LENGTH = 1500
@@ -239,7 +239,9 @@ def normalized(uri: str) -> str:
     if parts.scheme == "airflow":
         raise ValueError(f"The asset URI {safe!r} has the reserved scheme 'airflow': choose another")
     query = urlencode(sorted(parse_qsl(parts.query)))
-    return urlunsplit((parts.scheme, parts.netloc, parts.path.rstrip("/") or "/", query, ""))
+    parts = parts._replace(path=parts.path.rstrip("/") or "/", query=query, fragment="")
+    rule = parts.scheme != "file" and providers.lookup("asset-uris", "schemes", parts.scheme, "handler")
+    return urlunsplit(rule(parts) if rule else parts)
 
 
 def _without_password(text: str) -> str:

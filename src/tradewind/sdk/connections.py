@@ -6,14 +6,15 @@ import contextlib
 import json
 import logging
 import os
-from typing import Any, NoReturn, Self
-from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+from typing import Any, Self
 
 import msgspec
 
+from tradewind.model import connection_uri
+from tradewind.model.errors import Invalid
 from tradewind.model.requests import GetConnection, Secret
 from tradewind.model.secrets import ConnectionData
-from tradewind.sdk import link, masking
+from tradewind.sdk import link, masking, providers
 from tradewind.sdk.exceptions import AirflowException, AirflowNotFoundException
 from tradewind.sdk.threads import in_thread
 
@@ -21,8 +22,7 @@ _FIELDS = ("conn_type", "description", "host", "login", "password", "schema", "p
 
 
 class Connection:
-    # In a URI's query, this key holds extras that are not all plain strings, as JSON.
-    EXTRA_KEY = "__extra__"
+    EXTRA_KEY = connection_uri.EXTRA_KEY
 
     def __init__(
         self,
@@ -72,7 +72,10 @@ class Connection:
     async def async_get(cls, conn_id: str) -> Self:
         return await in_thread(cls.get, conn_id)
 
-    get_connection_from_secrets = get
+    @classmethod
+    def get_connection_from_secrets(cls, conn_id: str) -> Self:
+        """Hooks come this way, so that a test may patch either method."""
+        return cls.get(conn_id)
 
     def _secrets(self) -> list[str]:
         secrets = [str(self.password)] if self.password else []
@@ -107,8 +110,25 @@ class Connection:
     async def aextra_dejson(self) -> dict[str, Any]:
         return self.extra_dejson
 
-    def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> NoReturn:
-        raise AirflowException(f"No hook is known for connections of type {self.conn_type!r}: make the hook directly")
+    def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> Any:
+        """The hook that an installed provider has for this type of Connection."""
+        hook = providers.lookup("connection-types", "connection-type", self.conn_type or "", "hook-class-name")
+        if hook is None:
+            raise AirflowException(
+                f'Unknown hook type "{self.conn_type}" in Connection {self.conn_id!r}: correct its type, '
+                "or add the provider with `tradewind providers install`"
+            )
+        return hook(**{hook.conn_name_attr: self.conn_id}, **hook_params or {})
+
+    def test_connection(self) -> tuple[bool, str]:
+        try:
+            hook = self.get_hook()
+            if not hasattr(hook, "test_connection"):
+                return False, f"{type(hook).__name__} has no test_connection method, so it cannot be tested"
+            works, message = hook.test_connection()
+        except Exception as error:
+            return False, str(error)
+        return works, message
 
     # As JSON.
 
@@ -121,7 +141,7 @@ class Connection:
         except ValueError:
             raise ValueError(f"Connection {conn_id!r} is not a JSON object with a whole number as its port") from None
         if fields.get("conn_type"):
-            fields["conn_type"] = _conn_type(fields["conn_type"])
+            fields["conn_type"] = connection_uri.conn_type(fields["conn_type"])
         return cls(**fields | {"conn_id": conn_id or fields.get("conn_id")})
 
     def to_dict(self, *, prune_empty: bool = False, validate: bool = True) -> dict[str, Any]:
@@ -139,57 +159,19 @@ class Connection:
         return cls(conn_id, uri=uri)
 
     def _read_uri(self, uri: str) -> None:
-        kind, separator, rest = uri.partition("://")
-        protocol, nested, address = rest.partition("://")
-        if not (nested and protocol.replace("+", "").replace("-", "").isalnum()):
-            protocol, address = "", rest
         try:
-            if "://" in address.partition("?")[0]:
-                raise ValueError
-            parts = urlsplit(f"//{address}" if separator else uri)
-            self.port = parts.port
-        except ValueError:  # Its message may quote the password.
-            raise ValueError(
-                f"The URI of Connection {self.conn_id!r} has no valid host and port: "
-                "percent-encode characters such as / ? # in its login and password"
-            ) from None
-        self.conn_type = _conn_type(kind if separator else parts.scheme)
-        host = parts.hostname or ""
-        if "%" in host:  # A path, such as a socket's, keeps its case.
-            host = unquote(parts.netloc.rpartition("@")[2].partition(":")[0])
-        self.host = f"{protocol}://{host}" if protocol else host
-        self.login = parts.username and unquote(parts.username)
-        self.password = parts.password and unquote(parts.password)
-        self.schema = unquote(parts.path[1:])
-        if query := dict(parse_qsl(parts.query, keep_blank_values=True)):
-            self.extra = query.get(self.EXTRA_KEY) or json.dumps(query)
+            read = connection_uri.from_uri(self.conn_id or "", uri, in_task=True)
+        except Invalid as error:
+            raise ValueError(str(error)) from None
+        vars(self).update({name: getattr(read, name) for name in _FIELDS if name != "description"})
 
     def get_uri(self) -> str:
-        protocol, _, host = (self.host or "").rpartition("://")
-        uri = f"{(self.conn_type or '').lower().replace('_', '-')}://"
-        if protocol == self.conn_type:
-            host = f"{protocol}://{host}"
-        elif protocol:
-            uri += f"{protocol}://"
-        if self.login is not None or self.password is not None:
-            password = "" if self.password is None else f":{quote(self.password, safe='')}"
-            uri += f"{quote(self.login or '', safe='')}{password}@"
-        uri += quote(host, safe="")
-        if self.port:
-            uri += f":{self.port}" if host or uri.endswith("@") else f"@:{self.port}"
-        if self.schema:
-            uri += f"/{quote(self.schema, safe='')}"
-        if self.extra and (extras := self.extra_dejson):
-            flat = all(isinstance(value, str) for value in extras.values())
-            uri += ("?" if self.schema else "/?") + urlencode(extras if flat else {self.EXTRA_KEY: self.extra})
-        return uri
+        fields = {name: getattr(self, name) for name in _FIELDS}
+        fields |= {"port": self.port or None, "extra": self.extra if self.extra_dejson else None}
+        return connection_uri.to_uri(ConnectionData(conn_id=self.conn_id or "", **fields), in_task=True)
 
     async def aget_uri(self) -> str:
         return self.get_uri()
-
-
-def _conn_type(scheme: str) -> str:
-    return "postgres" if scheme == "postgresql" else scheme.replace("-", "_")
 
 
 class ConnectionAccessor:

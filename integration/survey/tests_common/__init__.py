@@ -1,0 +1,1 @@
+"""Stands in for the unpublished package of this name, which Airflow's examples and its providers' tests import."""

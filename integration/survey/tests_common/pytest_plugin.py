@@ -1,0 +1,24 @@
+"""The fixtures of Airflow's test harness that need no database."""
+
+import pytest
+
+
+@pytest.fixture
+def create_connection_without_db(monkeypatch):
+    return lambda connection: monkeypatch.setenv(f"AIRFLOW_CONN_{connection.conn_id.upper()}", connection.as_json())
+
+
+@pytest.fixture
+def sdk_connection_not_found():
+    """A Connection that is not in the environment is not found anyway."""
+
+
+@pytest.fixture
+def hook_lineage_collector(monkeypatch):
+    from airflow.providers.common.compat import sdk
+    from airflow.sdk import lineage
+
+    collector = lineage.HookLineageCollector()
+    for module in (lineage, sdk):
+        monkeypatch.setattr(module, "get_hook_lineage_collector", lambda: collector)
+    return collector

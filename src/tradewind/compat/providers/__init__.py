@@ -1,0 +1,1 @@
+"""The parts of Airflow that provider packages use, and that DAG authors seldom do."""

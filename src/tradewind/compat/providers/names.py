@@ -1,0 +1,80 @@
+"""What providers import from Airflow, in the notation of `compat.names`."""
+
+_HELPERS, _PROCESSES, _TASKS = (f"compat.providers.{name}" for name in ("helpers", "processes", "tasks"))
+_LOADING = {"compat.providers.loading": "import_string is_valid_dotpath iter_namespace qualname"}
+_MANAGER = {
+    "compat.providers.manager": "DialectInfo HookInfo ProvidersManager ProvidersManagerTaskRuntime=ProvidersManager",
+    "sdk.providers": "ProviderInfo",
+}
+_LINEAGE = {"compat.providers.lineage": "*"}
+_STORES = {"sdk.object_storage": "ObjectStoragePath ObjectStore Properties attach get_fs has_fs"}
+_STATS = {"compat.providers.stats": "Stats"}
+_MASKING = {_TASKS: "amask_secret redact", "sdk.masking": "mask_secret"}
+_VARIABLES = "AIRFLOW_VAR_NAME_FORMAT_MAPPING context_to_airflow_vars"
+_DECORATOR = {
+    _TASKS: "KeywordParameters get_unique_task_id",
+    "compat.providers.loading": "is_async_callable",
+    "operators.python": "determine_kwargs",
+    "sdk.mapping": "DecoratedMappedOperator=MappedOperator",
+}
+_UNSET = {_HELPERS: "SET_DURING_EXECUTION is_arg_set", "sdk.unset": "ArgNotSet NOTSET"}
+
+PROVIDERS: dict[str, dict[str, str]] = {
+    "airflow.decorators": {"sdk.decorators": "TaskDecorator"},
+    "airflow.decorators.base": _DECORATOR,
+    "airflow.io": _STORES,
+    "airflow.io.path": _STORES,
+    "airflow.io.store": _STORES,
+    "airflow.io.typedef": _STORES,
+    "airflow.sdk.io": _STORES,
+    "airflow.sdk.io.fs": _STORES,
+    "airflow.sdk.io.path": _STORES,
+    "airflow.sdk.io.store": _STORES,
+    "airflow.sdk.io.typedef": _STORES,
+    "airflow.utils.json": {"compat.providers.xcom_json": "*"},
+    "airflow.lineage.hook": _LINEAGE,
+    "airflow.models.base": {_TASKS: "ID_LEN"},
+    "airflow.providers_manager": _MANAGER,
+    "airflow.sdk": {"sdk.object_storage": "ObjectStoragePath", "sdk.resumable": "ResumableJobMixin"},
+    "airflow.sdk._shared.configuration.exceptions": {"sdk.exceptions": "AirflowConfigException"},
+    "airflow.sdk._shared.listeners": {"sdk.plugins": "hookimpl=listener_hook"},
+    "airflow.sdk._shared.module_loading": _LOADING,
+    "airflow.sdk._shared.secrets_masker": _MASKING,
+    "airflow.sdk.bases.decorator": _DECORATOR,
+    "airflow.sdk.bases.resumablejobmixin": {"sdk.resumable": "ResumableJobMixin"},
+    "airflow.sdk.definitions._internal.abstractoperator": {_TASKS: "DEFAULT_QUEUE"},
+    "airflow.sdk.definitions._internal.types": _UNSET,
+    "airflow.sdk.definitions.context": {_TASKS: "context_merge"},
+    "airflow.sdk.execution_time.context": {_TASKS: _VARIABLES},
+    "airflow.sdk.execution_time.secrets_masker": _MASKING,
+    "airflow.sdk.execution_time.timeout": {_PROCESSES: "timeout"},
+    "airflow.sdk.lineage": _LINEAGE,
+    "airflow.sdk.log": _MASKING,
+    "airflow.sdk.module_loading": _LOADING,
+    "airflow.sdk.observability.stats": _STATS,
+    "airflow.sdk.providers_manager_runtime": _MANAGER,
+    "airflow.security.kerberos": {_PROCESSES: "get_kerberos_principal renew_from_kt"},
+    "airflow.serialization.definitions.notset": _UNSET,
+    "airflow.settings": {_TASKS: "pod_mutation_hook"},
+    "airflow.stats": _STATS,
+    "airflow.utils.context": {_TASKS: "context_merge"},
+    "airflow.utils.hashlib_wrapper": {_HELPERS: "md5"},
+    "airflow.utils.helpers": {
+        _HELPERS: (
+            "as_flattened_list at_most_one chunks convert_camel_to_snake exactly_one is_container merge_dicts "
+            "prune_dict validate_key"
+        )
+    },
+    "airflow.utils.log.secrets_masker": _MASKING,
+    "airflow.utils.module_loading": _LOADING,
+    "airflow.utils.operator_helpers": {_TASKS: f"KeywordParameters make_kwargs_callable {_VARIABLES}"},
+    "airflow.utils.platform": {_PROCESSES: "getuser"},
+    "airflow.utils.process_utils": {
+        _PROCESSES: "execute_in_subprocess execute_in_subprocess_with_kwargs patch_environ"
+    },
+    "airflow.utils.strings": {_HELPERS: "get_random_string to_boolean"},
+    "airflow.utils.timeout": {_PROCESSES: "timeout"},
+    "airflow.utils.yaml": {
+        "compat.providers.yaml": "FullLoader SafeLoader YAMLError dump load safe_load safe_load_all"
+    },
+}
