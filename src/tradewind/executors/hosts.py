@@ -20,6 +20,7 @@ from tradewind.config import Settings
 from tradewind.executors import strays
 from tradewind.executors.loop import Loop, Timer
 from tradewind.executors.process import Process, describe_exit
+from tradewind.model.code import package_of
 from tradewind.model.jobs import HostFile, Preload, Reply
 from tradewind.model.masking import Masker
 from tradewind.model.orders import Forked, Start
@@ -175,6 +176,12 @@ class Host:
             self.process.hang_up()
 
 
+def _likeness(imports: frozenset[str], others: frozenset[str]) -> float:
+    """The share of their packages that both have."""
+    ours, theirs = set(map(package_of, imports)), set(map(package_of, others))
+    return len(ours & theirs) / len(ours | theirs)
+
+
 class Hosts:
     def __init__(self, loop: Loop, settings: Settings, installation: int) -> None:
         self.loop, self.settings, self._installation = loop, settings, installation
@@ -225,12 +232,22 @@ class Hosts:
         wanted = frozenset(start.imports)
         for key in [key for key, host in self._templates.items() if host.is_gone and host.is_ready]:
             del self._templates[key]
-        fitting = [key for key in self._templates if key == wanted or (key > wanted and not start.exact_imports)]
-        if fitting:
+        if wanted in self._templates:
+            return self._templates[wanted]
+        imports, is_full = start.imports, len(self._templates) >= MAX_TEMPLATES
+        shared = [] if start.exact_imports else [key for key, host in self._templates.items() if not host.is_gone]
+        # While there is room, a job does not pay for the slower fork of a template that has other packages too.
+        if fitting := [key for key in shared if key > wanted and (is_full or _likeness(key, wanted) == 1)]:
             return self._templates[min(fitting, key=len)]
-        if len(self._templates) >= MAX_TEMPLATES:
-            self._templates.pop(min(self._templates, key=lambda key: self._templates[key].last_used)).retire()
-        host = self._templates[wanted] = Host(self, self.base(), Preload(imports=start.imports))
+        if is_full:
+            # Replacing the likest template by one that serves both ends the turns that they would otherwise take.
+            old = max(shared, key=lambda key: _likeness(key, wanted), default=frozenset())
+            if _likeness(old, wanted) and wanted | old not in self._templates:
+                imports, wanted = (*imports, *sorted(old - wanted)), wanted | old
+            else:
+                old = min(self._templates, key=lambda key: self._templates[key].last_used)
+            self._templates.pop(old).retire()
+        host = self._templates[wanted] = Host(self, self.base(), Preload(imports=imports))
         self._retire_when_idle(wanted, host)
         return host
 

@@ -1,17 +1,28 @@
 """Authors' code as content: which bytes a DAG was parsed from, and which a run executes."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 # A file's name in a snapshot is its folder's role and its path below it, as in "dags/sales/load.py".
 Manifest = dict[str, str]
+MAX_CODE_BYTES = 16 * 2**20
 
 
 def digest_of(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def may_define_dags(content: bytes) -> bool:
+    text = content.lower()
+    return (b"airflow" in text or b"tradewind" in text) and (b"dag" in text or b"asset" in text)
+
+
+def modules_on_top(members: Iterable[str]) -> list[str]:
+    """As in Airflow, an archive's DAG files are those outside its folders."""
+    return sorted(name for name in members if name.endswith(".py") and "/" not in name and not name.startswith("."))
 
 
 def name_in_snapshot(path: str, folders: Mapping[str, Path]) -> str | None:
@@ -25,6 +36,13 @@ def name_in_snapshot(path: str, folders: Mapping[str, Path]) -> str | None:
 def path_of(name: str, folders: Mapping[str, Path]) -> str:
     role, _, rest = name.partition("/")
     return f"{folders[role]}/{rest}" if rest else str(folders[role])
+
+
+def package_of(module: str) -> str:
+    """Each provider counts as a package, apart from the standard one, which is Tradewind's own."""
+    parts = module.split(".", 3)
+    is_provider = parts[:2] == ["airflow", "providers"] and parts[2:3] not in ([], ["standard"])
+    return ".".join(parts[:3]) if is_provider else parts[0]
 
 
 class Source(Struct, frozen=True, kw_only=True):

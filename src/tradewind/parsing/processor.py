@@ -22,6 +22,8 @@ from tradewind.operations.requests import Asker
 from tradewind.parsing import record
 from tradewind.parsing.catalog import Catalog
 from tradewind.parsing.folders import Folders, OnFolder
+from tradewind.parsing.libraries import Libraries
+from tradewind.parsing.specs import PARSER
 from tradewind.store import installation, notices
 from tradewind.store.database import Store, Unavailable
 
@@ -47,7 +49,10 @@ class Processor:
         self._running: dict[int, tuple[str, float]] = {}
         self._results: list[Parsed] = []
         self._commit_at = 0.0
-        self._imports: dict[str, Source] = {}
+        self._libraries = Libraries()
+        # What each file's last parse says may be imported ahead of it, and the files whose parse began so.
+        self._imports: dict[str, tuple[str, ...]] = {}
+        self._warm: set[str] = set()
         # When to parse again the files that depend on something which cannot be watched.
         self._again_at: dict[str, float] = {}
         self._snapshot: str | None = None
@@ -61,6 +66,9 @@ class Processor:
         """Snapshot what has changed, and queue the files that it affects."""
         is_first, before = self._snapshot is None, set(self.folders.files)
         changed, contents = self.folders.scan(names)
+        for name in (name for name in changed if name.endswith(".py")):
+            file = self.folders.files.get(name)
+            self._libraries.read(name, contents.get(file.digest or "", b"") if file else b"")
         if is_first:
             changed |= self._catalog.known_files()
         elif not changed:
@@ -154,10 +162,17 @@ class Processor:
             del self._running[job]
         for file in list(itertools.islice(self._queue, room)):
             del self._queue[file]
-            job, known = next(self._ids), self._imports.get(file)
+            job, imports = (
+                next(self._ids),
+                self._imports[file] if file in self._imports else self._libraries.guess(file),
+            )
+            (self._warm.add if imports else self._warm.discard)(file)
             self._running[job] = file, now
-            start = Start(id=job, job=encode(ParseFile(file=file)), timeout=self._settings.core.dagbag_import_timeout)
-            orders.append(replace(start, imports=known.imports, exact_imports=True) if known else start)
+            if file in self.folders.specs:
+                imports = (PARSER, *(name for name in imports if not name.startswith("tradewind.specs")))
+            parse = encode(ParseFile(file=file, shared=self.folders.specs.shared))
+            start = Start(id=job, job=parse, timeout=self._settings.core.dagbag_import_timeout)
+            orders.append(replace(start, imports=imports))
         return orders
 
     def _on_event(self, event: Event) -> list[Order]:
@@ -171,7 +186,8 @@ class Processor:
             if event.lost:
                 self.enqueue([file])
             else:
-                self._take(Parsed(Source(file=file, modules={}), error=self._explain_exit(file, event)))
+                why = explain_exit(path_of(file, self.folders.roots), event)
+                self._take(Parsed(Source(file=file, modules={}), error=why))
             return []
         try:
             asked = decode_asked(event.message)
@@ -196,24 +212,24 @@ class Processor:
             self.scan(outdated)  # The file changed under the parse, or before the watcher could say so.
             self.enqueue([source.file])
             return
+        self._libraries.learn(source.imports, of_spec=source.file in self.folders.specs and not source.exact_imports)
+        self._imports[source.file] = () if source.exact_imports else source.imports
+        if source.exact_imports and source.file in self._warm:
+            self.enqueue([source.file])  # It changes what libraries see when they are imported, so none may come first.
+            return
         if not self._results:
             self._commit_at = time.monotonic() + _BATCH_SECONDS
         self._results.append(replace(parsed, source=replace(source, modules=modules)))
-        self._imports.pop(source.file, None)
         self._again_at.pop(source.file, None)
-        if source.imports and not source.exact_imports and not parsed.error:
-            self._imports[source.file] = source
         if parsed.volatile or parsed.error:
             self._again_at[source.file] = time.monotonic() + self._settings.dag_processor.min_file_process_interval
 
-    def _explain_exit(self, file: str, event: Exited) -> str:
-        path = path_of(file, self.folders.roots)
-        frames = [
-            frame for frame in _FRAME.findall(event.output) if not re.search("/tradewind/runtime/|<frozen", frame[0])
-        ]
-        lines = [f'  File "{name}", line {line}, in {function}' for name, line, function in reversed(frames)]
-        where = ["Traceback (most recent call last):", *lines] if lines else [f'File "{path}"', event.output[-2000:]]
-        remedy = "Move that call into a task."
-        if event.how.startswith("was stopped"):
-            remedy = "Move slow work into a task, or raise [core] dagbag_import_timeout."
-        return "\n".join([*filter(None, where), f"The process that imported the file {event.how}. {remedy}"])
+
+def explain_exit(path: str, event: Exited) -> str:
+    frames = [frame for frame in _FRAME.findall(event.output) if not re.search("/tradewind/runtime/|<frozen", frame[0])]
+    lines = [f'  File "{name}", line {line}, in {function}' for name, line, function in reversed(frames)]
+    where = ["Traceback (most recent call last):", *lines] if lines else [f'File "{path}"', event.output[-2000:]]
+    remedy = "Move that call into a task."
+    if event.how.startswith("was stopped"):
+        remedy = "Move slow work into a task, or raise [core] dagbag_import_timeout."
+    return "\n".join([*filter(None, where), f"The process that imported the file {event.how}. {remedy}"])

@@ -11,6 +11,7 @@ from typing import Any
 
 import tradewind
 from tradewind.runtime.code import AuthorCode
+from tradewind.runtime.threads import fork_would_lose_a_thread
 
 _OUTSIDE_EVENTS = frozenset(
     {"socket.connect", "socket.getaddrinfo", "socket.sendto", "subprocess.Popen", "os.system", "os.exec", "os.fork",
@@ -38,7 +39,7 @@ class Observer:
         self.imports: dict[str, None] = {}
         self.reads: dict[str, None] = {}
         self.volatile = self.impure = self.changed_setting = False
-        self._watching = False
+        self._watching = self._has_thread = False
 
     def __enter__(self) -> "Observer":
         self._before = self._process_state()
@@ -58,7 +59,7 @@ class Observer:
         builtins.__import__ = self._import
         vars(os).update(self._originals)
         self.changed_setting |= sys.path != self._path
-        self.impure |= self.volatile or self._process_state() != self._before
+        self.impure |= self.volatile or self._has_thread or self._process_state() != self._before
         # A library's random generator would hand every attempt of a run the same numbers.
         self.impure |= any(name.startswith(("numpy", "faker")) for name in self.imports)
 
@@ -112,13 +113,16 @@ class Observer:
         if not self._watching or level or not self._is_library(name):
             return self._import(name, globals, locals, fromlist, level)
         # What a library does while it is imported is the template's business, not the file's.
-        self._watching = False
+        self._watching, loaded = False, len(sys.modules)
+        self.changed_setting |= sys.path != self._path
         try:
             module = self._import(name, globals, locals, fromlist, level)
+            self._has_thread = self._has_thread or (len(sys.modules) > loaded and fork_would_lose_a_thread())
         finally:
-            self._watching = True
-        if not self.changed_setting and sys.path == self._path and name.partition(".")[0] not in _CHEAP_MODULES:
+            self._watching, self._path = True, list(sys.path)
+        if not (self.changed_setting or self._has_thread) and name.partition(".")[0] not in _CHEAP_MODULES:
             names = [f"{name}.{item}" for item in fromlist or () if f"{name}.{item}" in sys.modules]
+            names += ["tradewind.sdk.object_storage"] * ("ObjectStoragePath" in (fromlist or ()))  # Loaded on use.
             self.imports |= dict.fromkeys(each for each in (name, *names) if each not in self._preloaded)
         return module
 

@@ -30,6 +30,7 @@ from tradewind.runtime.fork_server import serve_forks
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.parse import parse_file
 from tradewind.runtime.socket_link import SocketLink
+from tradewind.runtime.spec_source import SpecSource
 from tradewind.runtime.threads import fork_would_lose_a_thread
 from tradewind.sdk import dialect, files, limits, link
 from tradewind.sdk.dag import DAG
@@ -83,6 +84,7 @@ class Worker:
         self._code = code
         self._preloaded = frozenset(sys.modules)
         self._is_installed = False
+        files.spec_source = SpecSource(code)
         # In a file host and its children: the file's DAGs, and the state of what it read.
         self._hosted: tuple[dict[str, DAG], list[object]] | None = None
 
@@ -110,7 +112,13 @@ class Worker:
                 socket_link.answers = job.answers
                 self._run_task(job)
             case jobs.ParseFile():
-                link.tell(parse_file(job.file, self._code, self._preloaded))
+                files.spec_source.offered = job.shared
+                parsed = parse_file(job.file, self._code, self._preloaded)
+                if job.inspect:
+                    from tradewind.runtime.inspection import inspect_file
+
+                    _compute(lambda: inspect_file(job.file, self._code, loaded=parsed.error is None))
+                link.tell(parsed)
             case jobs.RunCallback():
                 callbacks.run_callback(self._load(job.code, job.run.dag_id), job)
             case jobs.ListSlots():
@@ -146,7 +154,7 @@ class Worker:
         self._code.pin(code)
         dialect.stored = code.profile
         path = self._code.path_of(code.source.file)
-        compiled = self._code.compile(path, code.source.file)
+        compiled = (self._code.read if path.endswith(".zip") else self._code.compile)(path, code.source.file)
         return load_dags(path, compiled, extensions=code.source.extensions, dag_id=dag_id, task_id=task_id)
 
     def _load(self, code: jobs.Code, dag_id: str, task_id: str | None = None) -> DAG:
