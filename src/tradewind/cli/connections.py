@@ -113,6 +113,19 @@ def delete(conn_id: str, color: Color = "auto") -> None:
     print(f"Successfully deleted connection with `conn_id`={conn_id}")
 
 
+@app.command()
+def test(conn_id: str) -> None:
+    """Try a Connection with its provider's hook."""
+    from tradewind.executors.connection_trial import DISABLED, try_connection
+
+    if not (settings := load_settings()).core.tests_connections:
+        raise Invalid(DISABLED)
+    with installation() as store:
+        works, message = try_connection(settings, store, me(), conn_id)
+    print("Connection success!" if works else f"Connection failed!\n{message}")
+    raise typer.Exit(0 if works else 1)
+
+
 @app.command("import")
 def import_connections(
     file: str, overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace those that exist.")] = False

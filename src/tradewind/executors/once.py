@@ -1,4 +1,4 @@
-"""Asking authors' own timetables for slots, from a command or a request, with no scheduler involved."""
+"""Asking author code, such as a timetable, from a command or a request, with no scheduler involved."""
 
 import contextlib
 import itertools
@@ -24,7 +24,7 @@ from tradewind.store.database import Store
 _FIRST_BATCH, _LARGEST_BATCH = 64, 16_384
 
 
-class Timetables(contextlib.ExitStack):
+class Questions(contextlib.ExitStack):
     """Its supervisor starts with the first question and ends with the `with` block. Ask outside any transaction."""
 
     def __init__(self, settings: Settings, store: Store) -> None:
@@ -36,24 +36,9 @@ class Timetables(contextlib.ExitStack):
     def __enter__(self) -> Self:
         return self
 
-    def __call__(self, schedule: Custom, last: Slot | None, bounds: Bounds) -> Iterator[Slot]:
-        """The slots after `last`, for as long as the caller reads on."""
-        count = _FIRST_BATCH if bounds.catchup else 1
-        while True:
-            result = self._ask(ListSlots(schedule=schedule, bounds=bounds, last=last, count=count))
-            if result.error:
-                raise Invalid(f"the timetable {schedule.classpath} failed: {result.error}")
-            slots = msgspec.msgpack.decode(result.value, type=list[Slot])
-            yield from slots
-            if len(slots) < count:
-                return
-            # Only the first slot can have been missed. The later ones are taken up on time.
-            last, bounds = slots[-1], msgspec.structs.replace(bounds, catchup=True)
-            count = min(max(4 * count, _FIRST_BATCH), _LARGEST_BATCH)
-
-    def _ask(self, job: Job) -> Result:
+    def ask(self, job: Job, seconds: float) -> Result:
         channel, number = self._channel or self._start(), next(self._ids)
-        channel.send([Start(id=number, job=encode(job), timeout=self._settings.core.extension_timeout)])
+        channel.send([Start(id=number, job=encode(job), timeout=seconds)])
         with contextlib.suppress(Closed):
             while True:
                 for event in channel.wait(60)[0]:
@@ -72,8 +57,26 @@ class Timetables(contextlib.ExitStack):
 
     def _start(self) -> Channel:
         # A mark of its own, since a new supervisor ends every process that carries its mark.
-        mark = installation_mark(self._settings, f"timetables {os.urandom(8).hex()}")
+        mark = installation_mark(self._settings, f"questions {os.urandom(8).hex()}")
         supervisor, (sock,) = spawn_supervisor(self._settings, mark, clients=1)
         self.enter_context(supervisor)
         self._channel = Channel(self.enter_context(sock))
         return self._channel
+
+
+class Timetables(Questions):
+    def __call__(self, schedule: Custom, last: Slot | None, bounds: Bounds) -> Iterator[Slot]:
+        """The slots after `last`, for as long as the caller reads on."""
+        count = _FIRST_BATCH if bounds.catchup else 1
+        while True:
+            job = ListSlots(schedule=schedule, bounds=bounds, last=last, count=count)
+            result = self.ask(job, self._settings.core.extension_timeout)
+            if result.error:
+                raise Invalid(f"the timetable {schedule.classpath} failed: {result.error}")
+            slots = msgspec.msgpack.decode(result.value, type=list[Slot])
+            yield from slots
+            if len(slots) < count:
+                return
+            # Only the first slot can have been missed. The later ones are taken up on time.
+            last, bounds = slots[-1], msgspec.structs.replace(bounds, catchup=True)
+            count = min(max(4 * count, _FIRST_BATCH), _LARGEST_BATCH)

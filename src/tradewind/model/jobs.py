@@ -20,6 +20,10 @@ class ParseFile(_Job, frozen=True, kw_only=True):
     """Execute a DAG file as it is now, and report `Parsed`."""
 
     file: str
+    # For specs: the pattern and calendar files, each with the globs that it claims.
+    shared: dict[str, tuple[str, ...]] = {}
+    # Ahead of that, report a `Result`: the list of `Finding` for `tradewind check`.
+    inspect: bool = False
 
 
 class Preload(_Job, frozen=True, kw_only=True):

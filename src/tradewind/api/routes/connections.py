@@ -7,10 +7,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from sqlalchemy import Connection
 
 from tradewind.api import inputs
-from tradewind.api.errors import Malformed
+from tradewind.api.errors import Malformed, Refused
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid
-from tradewind.model.secrets import ConnectionData
+from tradewind.model.secrets import MASK, ConnectionData
 from tradewind.operations import connections as operations
 from tradewind.queries.listing import Search
 from tradewind.queries.masking import masked_connection, unmasked_connection
@@ -32,6 +32,15 @@ class ConnectionBody(inputs.Body):
     password: Text = UNSET
     extra: Text = UNSET
     team_name: str | None = None
+
+
+class TrialBody(ConnectionBody):
+    conn_type: str | UnsetType | None = UNSET  # type: ignore[assignment]
+
+
+class Trial(Struct):
+    status: bool
+    message: str
 
 
 class ShownConnection(Struct, kw_only=True):
@@ -91,6 +100,21 @@ def post_connection(call: Call, body: ConnectionBody) -> ShownConnection:
     with call.store.write() as db:
         operations.create(db, call.by, connection)
     return _shown(call, connection)
+
+
+@router.route("POST", "/test")
+def test_connection(call: Call, body: TrialBody) -> Trial:
+    """With an id alone, the Connection that a task would get. Otherwise the fields as sent, and no stored secret."""
+    from tradewind.executors.connection_trial import DISABLED, try_connection
+
+    if not call.settings.core.tests_connections:
+        raise Refused(403, DISABLED)
+    _check(body)
+    fields = inputs.changes(body, None, fixed=_FIXED)
+    if fields and (not body.conn_type or body.password == MASK or f'"{MASK}"' in (body.extra or "")):
+        raise Malformed(("body",), "send connection_id alone, or a whole Connection with its conn_type and its secrets")
+    given = ConnectionData(conn_id=body.connection_id, **fields) if fields else None
+    return Trial(*try_connection(call.settings, call.store, call.by, body.connection_id, given))
 
 
 @router.route("PATCH", "/{connection_id}")
