@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tradewind.operators.python import BranchPythonOperator as BranchPythonOperator
     from tradewind.operators.python import PythonOperator as PythonOperator
     from tradewind.operators.python import ShortCircuitOperator as ShortCircuitOperator
+    from tradewind.operators.quality import QualityCheckOperator as QualityCheckOperator
     from tradewind.sdk.assets import Asset as Asset
     from tradewind.sdk.assets import AssetAlias as AssetAlias
     from tradewind.sdk.assets import AssetAll as AssetAll
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.nodes import EdgeModifier as EdgeModifier
     from tradewind.sdk.nodes import Label as Label
     from tradewind.sdk.notifiers import BaseNotifier as BaseNotifier
+    from tradewind.sdk.object_storage import ObjectStoragePath as ObjectStoragePath
     from tradewind.sdk.operator import BaseAsyncOperator as BaseAsyncOperator
     from tradewind.sdk.operator import BaseOperator as BaseOperator
     from tradewind.sdk.operator import WeightRule as WeightRule
@@ -94,6 +96,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.wiring import cross_downstream as cross_downstream
     from tradewind.sdk.xcom_arg import XComArg as XComArg
     from tradewind.sdk.xcom_backends import BaseXCom as BaseXCom
+    from tradewind.specs import dag_from_spec as dag_from_spec
 
 _EXPORTS = {
     "model.states": "TriggerRule",
@@ -103,6 +106,7 @@ _EXPORTS = {
     "operators.empty": "EmptyOperator",
     "operators.latest_only": "LatestOnlyOperator",
     "operators.python": "BranchPythonOperator PythonOperator ShortCircuitOperator",
+    "operators.quality": "QualityCheckOperator",
     "sdk.assets": "Asset AssetAlias AssetAll AssetAny AssetWatcher Metadata",
     "sdk.branching": "BaseBranchOperator BranchMixIn SkipMixin",
     "sdk.calendars": "Calendar CalendarSchedule",
@@ -120,6 +124,7 @@ _EXPORTS = {
     "sdk.masking": "mask_secret",
     "sdk.nodes": "EdgeModifier Label",
     "sdk.notifiers": "BaseNotifier",
+    "sdk.object_storage": "ObjectStoragePath",
     "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
     "sdk.params": "Param ParamsDict",
     "sdk.plugins": "AirflowPlugin PriorityWeightStrategy listener_hook policy_hook",
@@ -136,11 +141,12 @@ _EXPORTS = {
     "sdk.wiring": "chain chain_linear cross_downstream",
     "sdk.xcom_arg": "XComArg",
     "sdk.xcom_backends": "BaseXCom",
+    "specs": "dag_from_spec",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if not TYPE_CHECKING:  # Type checkers would take any misspelt name for one of these.
-    __all__ = sorted(_HOMES)
+    __all__ = sorted(_HOMES.keys() - {"ObjectStoragePath"})  # It needs an extra, and is slow to import.
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -53,8 +53,12 @@ def schedule(run: Run, instance: Instance, now: datetime) -> None:
     run.move(instance, TaskState.SCHEDULED)
 
 
+def starts_afresh(instance: Instance) -> bool:
+    return instance.suspension is None or isinstance(instance.suspension.wait, Rescheduled)
+
+
 def launch(run: Run, instance: Instance, now: datetime) -> None:
-    if instance.suspension is None or isinstance(instance.suspension.wait, Rescheduled):
+    if starts_afresh(instance):
         drop_results(run, instance)
     instance.launch += 1
     instance.queued_dttm = now

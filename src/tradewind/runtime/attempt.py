@@ -13,11 +13,12 @@ from tradewind.model.requests import CallbacksDone, Finish, Started
 from tradewind.model.runs import Failed, Outcome, Resumption
 from tradewind.model.states import TaskState
 from tradewind.runtime import outcomes
-from tradewind.runtime.callbacks import announce, call_each, context_for, listening, tell_listeners
+from tradewind.runtime.callbacks import announce, call_each, contained, context_for, listening, tell_listeners
 from tradewind.runtime.extra_links import store_links
 from tradewind.runtime.interruptions import Interruptions
+from tradewind.sdk import clock
 from tradewind.sdk import context as contexts
-from tradewind.sdk import jinja, link, plugins, serde, templates
+from tradewind.sdk import jinja, link, plugins, serde, templates, xcom
 from tradewind.sdk.asset_events import drained
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.display import displayed, printable
@@ -58,6 +59,9 @@ def run_attempt(dag: DAG, job: RunTask) -> None:
     ti.lengths, ti.reschedule_count = job.lengths, job.reschedule_count
     if job.instance_count is not None:
         context["expanded_ti_count"] = ti.expanded_ti_count = job.instance_count
+    for key, text in job.replaced_xcoms.items():
+        with contained(f"Purging the XCom {key!r} of the try before"):
+            xcom.purge(key, text)
     attempt = _Attempt(ti, job.resume)
     outer_overwritten, templates.overwritten = templates.overwritten, []
     contexts.current.append(context)
@@ -66,7 +70,7 @@ def run_attempt(dag: DAG, job: RunTask) -> None:
             attempt.run()
     finally:
         contexts.current.pop()
-        _export(attempt.outer_environment)
+        export(attempt.outer_environment)
         for owner, name, template in reversed(templates.overwritten):
             setattr(owner, name, template)
         templates.overwritten = outer_overwritten
@@ -119,14 +123,14 @@ class _Attempt:
                 f"Task {task.task_id!r} has run_as_user={task.run_as_user!r}, but Tradewind runs every task as its own "
                 "user: remove the argument, and use sudo in the task's command"
             )
-        self.outer_environment = _export(contexts.context_variables(context))
+        self.outer_environment = export(contexts.context_variables(context))
         if plugins.active.listeners:
             tell_listeners("on_task_instance_running", previous_state=TaskState.QUEUED, task_instance=self.ti)
         if task.start_from_trigger and self.resume is None and not self.ti.reschedule_count:
             defer_at_once(task, context)
         try:
             if deadline := outcomes.deadline_of(self.ti):
-                interruptions.start_timer(deadline.timestamp() - time.time())
+                interruptions.start_timer(deadline.timestamp() - clock.time())
             if task._pre_execute_hook is not None:
                 drained(task._pre_execute_hook(context), context)
             task.pre_execute(context=context)
@@ -185,7 +189,7 @@ def _fields(task: BaseOperator) -> dict[str, Any]:
     return {name: displayed(getattr(task, name, None)) for name in task.template_fields}
 
 
-def _export(variables: Mapping[str, str | None]) -> dict[str, str | None]:
+def export(variables: Mapping[str, str | None]) -> dict[str, str | None]:
     """Set these environment variables, and return what would put them back."""
     before = {name: os.environ.get(name) for name in variables}
     for name, value in variables.items():

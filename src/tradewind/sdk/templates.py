@@ -122,6 +122,8 @@ class Templater(LoggingMixin):
             if isinstance(content, tuple):
                 return type(content)(*items) if hasattr(content, "_fields") else tuple(items)
             return items if isinstance(content, list) else set(items)
+        if hasattr(type(content), "_rendered_by"):  # An ObjectStoragePath, whose module is slow to import.
+            return content._rendered_by(lambda text: jinja.render(self._compiled(text, jinja_env), context))
         self._render_nested_template_fields(content, context, jinja_env, seen)
         return content
 
@@ -130,7 +132,10 @@ class Templater(LoggingMixin):
             return jinja.render((environment or self.get_template_env()).get_template(text), context)
         if environment is None and is_plain_text(text) and self._renders_plainly():
             return str(text).removesuffix("\n")
-        return jinja.render(jinja.compiled(environment or self.get_template_env(), str(text)), context)
+        return jinja.render(self._compiled(str(text), environment), context)
+
+    def _compiled(self, text: str, environment: Environment | None) -> Any:
+        return jinja.compiled(environment or self.get_template_env(), text)
 
     def _render_nested_template_fields(
         self, value: Any, context: Context, jinja_env: Environment | None, seen_oids: set[int]

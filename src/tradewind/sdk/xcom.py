@@ -7,6 +7,8 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+import msgspec
+
 from tradewind.config import author_settings
 from tradewind.model.dag import MAX_ID_LENGTH
 from tradewind.model.errors import Invalid
@@ -67,6 +69,14 @@ def decode(text: str) -> Any:
         with time_limit("The XCom backend"):
             return custom._decode(text)
     return serde.decode(text)
+
+
+def purge(key: str, text: str) -> None:
+    """Have the backend remove what it keeps for an XCom that has left the database."""
+    from tradewind.sdk.xcom_backends import XComResult
+
+    if custom := backend():
+        custom.purge(XComResult(msgspec.json.decode(text), key))
 
 
 def read(of: XComKey, map_index: int = -1, include_prior_dates: bool = False) -> Any:

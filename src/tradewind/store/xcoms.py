@@ -47,7 +47,7 @@ def get(db: Connection, of: XComKey, map_index: int, include_prior_dates: bool =
 
 def of_instance(db: Connection, run: int, task_id: str, map_index: int) -> dict[str, str]:
     query = sa.select(_x.key, _x.value).filter_by(dag_run_id=run, task_id=task_id, map_index=map_index)
-    return {key: value for key, value in db.execute(query)}
+    return dict(db.execute(query).all())
 
 
 def latest(db: Connection, find: FindXCom) -> XComKey | None:
