@@ -16,6 +16,7 @@ COMMANDS = (
     "check",
     "dags",
     "tasks",
+    "spec",
     "backfill",
     "why",
     "forecast",

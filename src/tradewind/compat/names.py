@@ -200,6 +200,7 @@ MODULES: dict[str, dict[str, str]] = {
         "operators.decorators": "setup_task=setup teardown_task=teardown",
         "sdk.setup_teardown": "context_wrapper",
     },
+    "airflow.providers.standard.version_compat": {"sdk.operator": "BaseOperator"},
     "airflow.version": {},
 }
 for _name, _classes in _TIMETABLES.items():
@@ -213,6 +214,9 @@ add_airflow_2(MODULES)
 VALUES: dict[str, dict[str, Any]] = {
     "airflow": {"__version__": AIRFLOW_VERSION},
     "airflow.version": {"version": AIRFLOW_VERSION},
+    "airflow.providers.standard.version_compat": {
+        f"AIRFLOW_V_3_{minor}_PLUS": True for minor in ("0", "1", "1_3", "2", "3", "4")
+    },
 }
 
 # What `preload` imports.

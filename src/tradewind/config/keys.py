@@ -8,15 +8,12 @@ import tempfile
 from pathlib import Path
 
 from tradewind.config.settings import Settings
+from tradewind.config.sources import FORMS, OWN_KEYS
 
 # The environment variables that author code never inherits.
 SECRET_VARIABLES = frozenset(
-    {
-        "TRADEWIND_ADMIN_PASSWORD",
-        "TRADEWIND__DATABASE__URL",
-        "TRADEWIND__CORE__FERNET_KEY",
-        "TRADEWIND__API_AUTH__JWT_SECRET",
-    }
+    {"TRADEWIND_ADMIN_PASSWORD"}
+    | {f"TRADEWIND__{section}__{key}{form}".upper() for section, key in OWN_KEYS for form in FORMS}
 )
 
 

@@ -5,8 +5,11 @@ import signal
 import socket
 from collections.abc import Callable
 
+import msgspec
+
 from tradewind.executors.loop import Loop
 from tradewind.executors.output import Output
+from tradewind.model.jobs import Reply, ToAuthor
 from tradewind.model.masking import Masker
 from tradewind.model.wire import Closed, Wire, frame
 
@@ -20,6 +23,8 @@ class Process:
         self.on_message: Callable[[bytes], None] = lambda message: None
         # Given the exit code, or None if the process went down with its host.
         self.on_exit: Callable[[int | None], None] = lambda code: None
+        # While it has a job: who waits for the replies to what its subprocesses asked, by request.
+        self.guests: dict[int, Callable[[Reply], None]] | None = None
         ours, theirs = socket.socketpair()
         ours.setblocking(False)
         self.wire = Wire(ours)
@@ -34,6 +39,11 @@ class Process:
             os.close(self.their_ends.pop())
 
     def send(self, message: bytes) -> None:
+        if self.guests:
+            reply = msgspec.msgpack.decode(message, type=ToAuthor)
+            if isinstance(reply, Reply) and reply.id in self.guests:
+                self.guests.pop(reply.id)(reply)
+                return
         self.wire.unsent += frame(message)
         self._loop.sending(self.wire)
 
@@ -86,6 +96,7 @@ class Process:
         self.on_exit(exit_code)
         self.output.close()
         self.on_message = self.on_exit = _ignore
+        self.guests = None
 
 
 def _ignore(_: object) -> None:

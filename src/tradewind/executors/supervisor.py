@@ -14,6 +14,7 @@ import msgspec
 
 from tradewind.config import Settings, author_settings
 from tradewind.executors import reports, strays
+from tradewind.executors.door import Door
 from tradewind.executors.hosts import Hosts
 from tradewind.executors.loop import Loop, Timer
 from tradewind.executors.output import Output
@@ -73,7 +74,7 @@ class Supervised:
             process.hang_up()
             self._report_exit(Exited(self._start.id, "was stopped before it began"))
         else:
-            self._process = process
+            self._process, process.guests = process, {}
             process.on_message, process.on_exit = self._on_message, self._on_exit
             if self._start.log:
                 process.output = Output(process.masker, f"{self._client.logs}/{self._start.log}")
@@ -175,6 +176,7 @@ def main(installation: int, *client_fds: int) -> None:
     strays.adopt_orphans()
     strays.kill_survivors(installation)
     hosts = Hosts(loop, settings, installation)
+    Door(hosts, installation)
 
     def on_signal() -> None:
         if signal.SIGTERM in os.read(signals, 4096):

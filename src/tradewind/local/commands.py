@@ -2,26 +2,36 @@
 
 import contextlib
 import functools
+import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date, datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from tradewind.config import Settings, load_settings
+from tradewind.local import session
 from tradewind.local.console import masked_console
+from tradewind.local.door import door
 from tradewind.local.engine import Engine, log
 from tradewind.local.finding import Finder
+from tradewind.local.no_waiting import no_waiting
 from tradewind.local.results import LocalRun
 from tradewind.model.dag import DagDef, FixedLength
 from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.requests import Secret
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.operations import runs
 from tradewind.operations.audit import Actor
 from tradewind.runtime import plugins, policies
+from tradewind.runtime.secrets import connection_data
+from tradewind.sdk import timezone
+from tradewind.sdk.connections import Connection
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.secrets import BaseSecretsBackend
+from tradewind.sdk.timetables import DataInterval, TimeRestriction
 from tradewind.sdk.timezone import convert_to_utc, plain_utc
 
 _TESTER = Actor("test", "test")
@@ -43,10 +53,46 @@ def run_dag(
         if conn_file_path or variable_file_path:
             engine.read_through.use_files(conn_file_path, variable_file_path)
         _skip_matching(engine, mark_success_pattern)
-        if not policies.admit(dag):
-            raise Invalid(f"the cluster policy skips DAG {dag.dag_id!r}, so it cannot run")
-        engine.add(dag)
+        engine.add(_admitted(dag))
         return _run(engine, dag, logical_date, run_conf, run_after)
+
+
+def run_at(
+    dag: DAG | str,
+    logical_date: date | str | None = None,
+    *,
+    variables: Mapping[str, Any] | None = None,
+    connections: Mapping[str, Connection | str | dict[str, Any]] | None = None,
+    conf: dict[str, Any] | None = None,
+    mark_success_pattern: str | re.Pattern[str] | None = None,
+) -> LocalRun:
+    """Behind the fixture `run_dag`. A date on the DAG's schedule gives the scheduled run, any other a manual one."""
+    held = session.begin().held
+    for key, value in (variables or {}).items():
+        held["variable", key] = Secret(value if isinstance(value, str) else json.dumps(value), from_backend=True)
+    for key, value in (connections or {}).items():
+        if not isinstance(value, Connection):
+            text = value if isinstance(value, str) else json.dumps(value)
+            value = BaseSecretsBackend().deserialize_connection(key, text)
+        held["connection", key] = Secret(connection_data(key, value), from_backend=True)
+    with _session(load_settings(), None) as (engine, finder), no_waiting():
+        _skip_matching(engine, mark_success_pattern)
+        engine.add(found := finder.require(dag) if isinstance(dag, str) else _admitted(dag))
+        if logical_date is None:
+            return _run(engine, found, datetime.now(UTC), conf)
+        moment, slot = timezone.parse(str(logical_date), found.timezone, strict=True), None
+        if found.timetable.periodic:
+            only_then = TimeRestriction(moment, None, True)
+            slot = found.timetable.next_dagrun_info(last_automated_data_interval=None, restriction=only_then)
+        if slot and slot.logical_date == moment:
+            return _run(engine, found, moment, conf, slot.run_after, scheduled=slot.data_interval)
+        return _run(engine, found, moment, conf)
+
+
+def _admitted(dag: DAG) -> DAG:
+    if not policies.admit(dag):
+        raise Invalid(f"the cluster policy skips DAG {dag.dag_id!r}, so it cannot run")
+    return dag
 
 
 def test_dag(
@@ -81,7 +127,7 @@ def test_task(
         if dag.task_dict[task_id].get_needs_expansion() != (map_index >= 0):
             raise Invalid(f"task {task_id!r} " + ("is not mapped" if map_index >= 0 else "is mapped: give --map-index"))
         engine.add(dag, narrow=functools.partial(_only, task_id, map_index))
-        engine.only_index, engine.read_through.includes_xcoms = map_index, True
+        engine.only_index, engine.reads_stored_xcoms = map_index, True
         run_id = engine.read_through.run_id_at(dag_id, logical_date) if logical_date else None
         run = _run(engine, dag, logical_date or datetime.now(UTC), task_params, run_id=run_id)
         return not run.get_task_instances(TaskState.FAILED)
@@ -99,7 +145,7 @@ def _session(settings: Settings, only: str | None) -> Iterator[tuple[Engine, Fin
     finder = Finder(settings, only)
     engine = Engine(settings, finder.find)
     console = masked_console(engine.masker, settings.logging.logging_level)
-    with contextlib.closing(engine), console, engine.linked(), plugins.borrowed():
+    with contextlib.closing(engine), console, engine.linked(), plugins.borrowed(), door(settings):
         yield engine, finder
 
 
@@ -117,11 +163,13 @@ def _run(
     conf: dict[str, Any] | None,
     run_after: datetime | None = None,
     run_id: str | None = None,
+    scheduled: DataInterval | None = None,
 ) -> LocalRun:
     date, now = logical_date and plain_utc(logical_date), datetime.now(UTC)
     due = min(plain_utc(run_after) if run_after else date or now, now)
-    interval = date and dag.timetable.infer_manual_data_interval(run_after=convert_to_utc(date))
-    run_type = next((kind for kind in RunType if (run_id or "").startswith(f"{kind}__")), RunType.MANUAL)
+    interval = scheduled or (date and dag.timetable.infer_manual_data_interval(run_after=convert_to_utc(date)))
+    unnamed = RunType.SCHEDULED if scheduled else RunType.MANUAL
+    run_type = next((kind for kind in RunType if (run_id or "").startswith(f"{kind}__")), unnamed)
     run_id = run_id or runs.default_run_id(run_type, date or due)
     with engine.throwaway.store.write() as db:
         runs.trigger(

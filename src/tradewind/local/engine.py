@@ -4,17 +4,16 @@ import contextlib
 import logging
 import re
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from tradewind.config import Settings
 from tradewind.executors import reports
-from tradewind.local.read_through import ReadThrough
+from tradewind.local import session
+from tradewind.local.read_through import ABOUT_XCOMS, OF_INSTALLATION, ReadThrough
 from tradewind.local.throwaway import Throwaway
 from tradewind.local.triggers import LocalTriggers
 from tradewind.model import jobs
@@ -28,7 +27,7 @@ from tradewind.model.wire import encode
 from tradewind.runtime import attempt, callbacks
 from tradewind.runtime.socket_link import decode, value_of
 from tradewind.scheduler.scheduler import Scheduler
-from tradewind.sdk import link
+from tradewind.sdk import clock, link
 from tradewind.sdk.dag import DAG
 from tradewind.store import notices
 from tradewind.store import tables as t
@@ -43,11 +42,14 @@ class Engine:
     def __init__(self, settings: Settings, find_dag: Callable[[str], DAG | None]) -> None:
         self._settings, self._find_dag = settings, find_dag
         self.throwaway, self.masker = Throwaway(settings), Masker(settings.core.sensitive_words)
-        self.read_through = ReadThrough(settings)
+        self.read_through = ReadThrough(settings, session.current.held if session.current else {})
+        self.masker.add(session.current.secrets if session.current else ())
+        # For a test of one task, whose upstream tasks ran in the installation if at all.
+        self.reads_stored_xcoms = False
         # Tasks that succeed without running; and the one map index to run, if not all.
         self.succeeds_unrun: re.Pattern[str] | None = None
         self.only_index: int | None = None
-        self._scheduler = Scheduler(self.throwaway.store, self.throwaway.settings)
+        self._scheduler = Scheduler(self.throwaway.store, self.throwaway.settings, clock.now)
         self._starts: deque[Start] = deque()
         self._replies: dict[int, jobs.Reply] = {}
         self._triggers = LocalTriggers(self._on_fired)
@@ -78,21 +80,22 @@ class Engine:
                 instances = db.execute(sa.select(t.task_instance).filter_by(dag_run_id=run.id)).all()
             waiting = [row for row in instances if row.state not in FINISHED]
             wake_at = self._scheduler.next_wake()
-            seconds = max(0, (wake_at - datetime.now(UTC)).total_seconds()) if wake_at else None
+            seconds = max(0, (wake_at - clock.now()).total_seconds()) if wake_at else None
             reasons = "; ".join(f"{row.task_id}: {row.reason}" for row in waiting if row.state) or run.reason
             if self._triggers.are_waiting:
                 with self.linked(self._trigger_host):
                     self._triggers.wait(seconds)
             elif seconds is not None and (not seconds or any(row.wake_at for row in waiting) or not run.start_date):
-                if seconds > 1:
+                if seconds > 1 and not clock.skip:
                     log.info("Waiting. %s", reasons)
-                time.sleep(seconds)
+                clock.sleep(seconds)
             else:
                 raise Invalid(f"the run cannot go on in a test ({reasons}): leave that out with mark_success_pattern")
             self._step()
 
     def close(self) -> None:
         self._triggers.close()
+        self.read_through.close()
 
     def _step(self, *events: Event) -> None:
         self._scheduler.receive(events)
@@ -149,7 +152,11 @@ class Engine:
                 return print(request.text)
             if isinstance(request, r.TriggerRun | r.GetDag) and request.dag_id not in self.throwaway.dags:
                 self._add_by_id(request.dag_id)
-            value = self.read_through.complete(request, self._ask_throwaway(job, request))
+            if isinstance(request, OF_INSTALLATION):
+                return self.read_through.answer(request)
+            value = self._ask_throwaway(job, request)
+            if self.reads_stored_xcoms and not value and isinstance(request, ABOUT_XCOMS):
+                value = self.read_through.stored(request) or value
         if isinstance(request, r.TriggerRun):
             # There is one process, so a task that waits for this run would otherwise wait for ever.
             self.run_to_end(value.dag_id, value.run_id)

@@ -1,12 +1,11 @@
 """Waiting for a moment. When deferred, that is a timer in the scheduler."""
 
 import datetime as dt
-import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from tradewind.operators.triggers import DEFERRABLE, StandardTrigger, sleep
-from tradewind.sdk import timezone
+from tradewind.sdk import clock, timezone
 from tradewind.sdk.context import Context
 from tradewind.sdk.sensors import FOREVER, BaseSensorOperator
 from tradewind.sdk.triggers import TaskSuccessEvent, TriggerEvent, Until
@@ -46,14 +45,14 @@ class DateTimeTrigger(StandardTrigger):
         return (self.moment, self.moment) if is_plain else None
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        while (left := self.moment.timestamp() - time.time()) > 0:
+        while (left := self.moment.timestamp() - clock.time()) > 0:
             await sleep(min(left, 60))  # The loop's clock stands still while the machine sleeps.
         yield TaskSuccessEvent() if self.end_from_trigger else TriggerEvent(self.moment)
 
 
 class TimeDeltaTrigger(DateTimeTrigger):
     def __init__(self, delta: dt.timedelta, *, end_from_trigger: bool = False) -> None:
-        super().__init__(timezone.utcnow() + delta, end_from_trigger=end_from_trigger)
+        super().__init__(clock.now() + delta, end_from_trigger=end_from_trigger)
 
 
 class _ClockSensor(BaseSensorOperator):
@@ -81,12 +80,12 @@ class _ClockSensor(BaseSensorOperator):
     def poke(self, context: Context) -> bool:
         self._awaited = target = self._target(context)
         print(f"Waiting until {target.isoformat()}")
-        return time.time() >= target.timestamp()
+        return clock.time() >= target.timestamp()
 
     def execute(self, context: Context) -> Any:
         if not self.deferrable:
             return super().execute(context)
-        if time.time() < (target := self._target(context)).timestamp():
+        if clock.time() < (target := self._target(context)).timestamp():
             self.defer(trigger=DateTimeTrigger(target), method_name="execute_complete")
         return self._already_past(context, target)
 

@@ -16,9 +16,8 @@ from tradewind.runtime import outcomes
 from tradewind.runtime.callbacks import announce, call_each, contained, context_for, listening, tell_listeners
 from tradewind.runtime.extra_links import store_links
 from tradewind.runtime.interruptions import Interruptions
-from tradewind.sdk import clock
+from tradewind.sdk import clock, jinja, link, plugins, serde, templates, xcom
 from tradewind.sdk import context as contexts
-from tradewind.sdk import jinja, link, plugins, serde, templates, xcom
 from tradewind.sdk.asset_events import drained
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.display import displayed, printable

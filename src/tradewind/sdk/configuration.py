@@ -25,7 +25,8 @@ _AIRFLOW_DEFAULTS = {
         "principal": "airflow",
         "reinit_frequency": "3600",
     },
-    "logging": {"remote_logging": "False"},
+    "email": {"ssl_context": "default"},
+    "logging": {"delete_local_logs": "False", "remote_logging": "False"},
 }
 
 

@@ -365,12 +365,15 @@ class DAG(LoggingMixin):
         variable_file_path: str | None = None,
         use_executor: bool = False,
         mark_success_pattern: Any = None,
+        execution_date: datetime | None = None,
     ) -> Any:
         """Run the DAG once in this process, and return the run. The logical date is now, unless given."""
         from tradewind.local import run_dag
 
         if logical_date is NOTSET:
-            logical_date = timezone.utcnow()
+            # In Airflow 2, the first argument is the logical date.
+            first = run_after if self.profile.airflow_version == 2 else None
+            logical_date = execution_date or first or timezone.utcnow()
         return run_dag(
             self,
             run_after=run_after,

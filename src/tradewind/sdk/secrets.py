@@ -50,6 +50,11 @@ class LocalFilesystemBackend(BaseSecretsBackend, LoggingMixin):
     ) -> None:
         super().__init__()
         self.variables_file, self.connections_file = variables_file_path, connections_file_path
+        self.configs_file = configs_file_path
+
+    def get_config(self, key: str) -> str | None:
+        value = read_entries(str(self.configs_file)).get(key) if self.configs_file else None
+        return value if value is None or isinstance(value, str) else json.dumps(value)
 
     def get_variable(self, key: str, team_name: str | None = None) -> str | None:
         value = read_entries(str(self.variables_file)).get(key) if self.variables_file else None

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 import itertools
 import math
-import time
 import zlib
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NoReturn, TypeVar
 
 from tradewind.config import author_settings
 from tradewind.model.runs import Watch
+from tradewind.sdk import clock
 from tradewind.sdk import context as contexts
 from tradewind.sdk.context import Context
 from tradewind.sdk.exceptions import (
@@ -133,7 +133,7 @@ class BaseSensorOperator(BaseOperator):
             pause = self._pause(began, pokes)
             if self.reschedule:
                 self._come_back(pause)
-            time.sleep(pause)
+            clock.sleep(pause)
         return None
 
     def defer(
@@ -174,7 +174,7 @@ class BaseSensorOperator(BaseOperator):
 
     def _time_out(self) -> NoReturn:
         kind = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
-        waited = (datetime.now(UTC) - self._began()).total_seconds()
+        waited = (clock.now() - self._began()).total_seconds()
         raise kind(f"Sensor has timed out after {waited:.1f} s of waiting") from None
 
     def _pause(self, began: datetime, pokes: int) -> float:
@@ -185,15 +185,15 @@ class BaseSensorOperator(BaseOperator):
         if self.exponential_backoff:
             pause = backed_off(pause, pokes, self.max_wait, f"{self.task_id} {began}")
         if isinstance(self._awaited, datetime):
-            pause = min(pause, max(0, self._awaited.timestamp() - time.time()))
+            pause = min(pause, max(0, self._awaited.timestamp() - clock.time()))
         return min(pause, left)
 
     def _come_back(self, pause: float) -> NoReturn:
         watch = self._awaited if isinstance(self._awaited, Watch) else None
-        raise AirflowRescheduleException(datetime.now(UTC) + timedelta(seconds=pause), watch)
+        raise AirflowRescheduleException(clock.now() + timedelta(seconds=pause), watch)
 
     def _time_left(self, began: datetime) -> float:
-        return began.timestamp() + seconds_of("timeout", self.timeout) - time.time()
+        return began.timestamp() + seconds_of("timeout", self.timeout) - clock.time()
 
     def _own_instance(self) -> Any:
         """None if the sensor is run by hand, as in a unit test or from another task's code."""
@@ -203,7 +203,7 @@ class BaseSensorOperator(BaseOperator):
     def _began(self) -> datetime:
         """When this try first started."""
         began: datetime | None = (ti := self._own_instance()) and ti.info.start_date
-        return began or vars(self).setdefault("_first_poke", datetime.now(UTC))
+        return began or vars(self).setdefault("_first_poke", clock.now())
 
     def _reschedules(self) -> int:
         return ti.reschedule_count if (ti := self._own_instance()) else 0

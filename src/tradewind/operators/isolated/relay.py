@@ -19,7 +19,7 @@ from tradewind.sdk import link
 def relayed() -> Iterator[int]:
     """The descriptor to hand to the other interpreter."""
     ours, theirs = socket.socketpair()
-    thread = threading.Thread(target=_serve, args=(Wire(ours),), daemon=True)
+    thread = threading.Thread(target=serve, args=(Wire(ours),), daemon=True)
     with ours, theirs:
         thread.start()
         try:
@@ -29,7 +29,7 @@ def relayed() -> Iterator[int]:
             thread.join()
 
 
-def _serve(wire: Wire) -> None:
+def serve(wire: Wire) -> None:
     with contextlib.suppress(Closed):
         while True:
             for message in wire.receive():
