@@ -5,9 +5,11 @@ from pathlib import Path
 
 from tradewind import compat
 from tradewind.config import Settings
+from tradewind.config.spec_files import has_suffix, shared_name
 from tradewind.model.code import path_of
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.parsing.folders import Folders
+from tradewind.runtime.code import SPEC
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.tracebacks import describe
 from tradewind.sdk.dag import DAG
@@ -31,13 +33,17 @@ class Finder:
         path = Path(self._only).expanduser().absolute()
         if not path.exists():
             raise Invalid(f"there is no file {path}")
-        return sorted(path.rglob("*.py")) if path.is_dir() else [path]
+        if not path.is_dir():
+            return [path]
+        from tradewind.local.specs import specs_in
+
+        return [*sorted(path.rglob("*.py")), *(Path(file) for file in specs_in(path) if not shared_name(file))]
 
     def find(self, dag_id: str) -> DAG | None:
         """Files that mention the id are executed first, so that usually only one is."""
         if dag_id not in self._dags:
             contents = {path: path.read_bytes() for path in self._candidates() if path not in self._tried}
-            quoted = (f'"{dag_id}"'.encode(), f"'{dag_id}'".encode(), f"def {dag_id}(".encode())
+            quoted = (f'"{dag_id}"'.encode(), f"'{dag_id}'".encode(), f"def {dag_id}(".encode(), f": {dag_id}".encode())
             for path in sorted(contents, key=lambda path: not any(form in contents[path] for form in quoted)):
                 self._execute(path, contents[path], relevant=dag_id.encode() in contents[path])
                 if dag_id in self._dags:
@@ -47,7 +53,7 @@ class Finder:
     def _execute(self, path: Path, content: bytes, relevant: bool) -> None:
         self._tried.add(path)
         try:
-            self._dags = load_dags(str(path), compile(content, path, "exec", dont_inherit=True)) | self._dags
+            self._dags = load_dags(str(path), SPEC if has_suffix(path.name) else compile(content, path, "exec", dont_inherit=True)) | self._dags
         except (Exception, SystemExit) as error:
             self._errors[path] = describe(error, str(path)) if relevant else f"{path}: {type(error).__name__}: {error}"
 

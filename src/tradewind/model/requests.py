@@ -276,6 +276,10 @@ class Parsed(Request[None], frozen=True):
     # Why plugins could not be loaded, by file or entry point. None if the parse did not get so far as to know.
     plugin_errors: dict[str, str] | None = None
     warnings: tuple[str, ...] = ()
+    # The files, patterns and calendars that a spec looked for, found or not.
+    sought: tuple[str, ...] = ()
+    # The DAGs that a broken spec would have defined.
+    broken_ids: tuple[str, ...] = ()
 
 
 class Result(Request[None], frozen=True):

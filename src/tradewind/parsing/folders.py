@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from tradewind.config import Settings
+from tradewind.config import Settings, spec_files
 from tradewind.config.ignore import IGNORE_FILE, IgnoreRules
-from tradewind.model.code import Manifest, digest_of, path_of
+from tradewind.model.code import MAX_CODE_BYTES, Manifest, digest_of, may_define_dags, modules_on_top, path_of
 from tradewind.model.errors import Invalid
+from tradewind.parsing.specs import Specs
 
-MAX_CODE_BYTES = 16 * 2**20
 # Larger data files, and those past the total, stay out of snapshots: tasks read them from the live folder.
 MAX_DATA_BYTES = 2**20
 MAX_SNAPSHOT_BYTES = 256 * 2**20
@@ -47,6 +47,7 @@ class Folders:
         self.files: dict[str, File] = {}
         # Files that cannot be used, and why.
         self.problems: dict[str, str] = {}
+        self.specs = Specs()
         self._ignore_files: dict[str, bytes] = {}
         self._ignore = IgnoreRules(settings.core.dag_ignore_file_syntax)
         self._folders: set[str] = set()
@@ -57,11 +58,11 @@ class Folders:
 
     def is_dag_file(self, name: str) -> bool:
         file = self.files.get(name)
-        return file is not None and file.may_define_dags and not self._ignore.ignores(name)
+        return file is not None and (file.may_define_dags or name in self.specs) and not self._ignore.ignores(name)
 
     def scan(self, names: Iterable[str] | None = None) -> Scan:
         """Look again at these files and folders, or at everything."""
-        result = Scan(set(), {})
+        result, shared = Scan(set(), {}), dict(self.specs.shared)
         for top in self.roots if names is None else names:
             found = dict(self._walk(top, path_of(top, self.roots), ()))
             before = [top] if top in self.files else []
@@ -72,6 +73,7 @@ class Folders:
                 result.changed.add(name)
             for name, status in found.items():
                 self._look_at(name, status, result)
+        result.changed.update(self.specs.affected_since(shared))
         if any(name.endswith(f"/{IGNORE_FILE}") for name in result.changed):
             before_rules = {name for name in self.files if self.is_dag_file(name)}
             self._read_ignore_files()
@@ -98,6 +100,7 @@ class Folders:
         if (file := self.files.pop(name, None)) and file.digest:
             self._total -= file.size
         self.problems.pop(name, None)
+        self.specs.forget(name)
         self._ignore_files.pop(name, None)
 
     def _look_at(self, name: str, status: os.stat_result, result: Scan) -> None:
@@ -107,6 +110,8 @@ class Folders:
         problem = self.problems.get(name) if name in self._ignore_files else None
         self._forget(name)
         content = self._read(name, status.st_size)
+        if name.startswith(_DAG_ROLES):
+            self.specs.note(name, path_of(name, self.roots), content)
         if content is None:
             self.files[name] = File(signature, status.st_size, None)
             result.changed.add(name)
@@ -126,7 +131,7 @@ class Folders:
             self.problems[name] = problem
 
     def _read(self, name: str, size: int) -> bytes | None:
-        is_code = name.endswith((".py", IGNORE_FILE))
+        is_code = self._is_archive(name) or name.endswith((".py", IGNORE_FILE))
         if not is_code and (size > MAX_DATA_BYTES or self._total + size > MAX_SNAPSHOT_BYTES):
             return None
         try:
@@ -140,11 +145,23 @@ class Folders:
             return None
 
     def _may_define_dags(self, name: str, content: bytes) -> bool:
-        if not (name.endswith(".py") and name.startswith(_DAG_ROLES)):
+        if self._is_archive(name):
+            return True
+        if not (name.endswith(".py") and name.startswith(_DAG_ROLES)) or spec_files.shared_name(name):
             return False
-        text = content.lower()
-        mentions = (b"airflow" in text or b"tradewind" in text) and (b"dag" in text or b"asset" in text)
-        return mentions or not self._settings.core.dag_discovery_safe_mode
+        return may_define_dags(content) or not self._settings.core.dag_discovery_safe_mode
+
+    def _is_archive(self, name: str) -> bool:
+        """Of DAG files, that is. Any other zip file is data."""
+        if not (name.endswith(".zip") and name.startswith("dags/")):
+            return False
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(path_of(name, self.roots)) as archive:
+                return bool(modules_on_top(archive.namelist()))
+        except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+            return False
 
     def _read_ignore_files(self) -> None:
         self._ignore = IgnoreRules(self._settings.core.dag_ignore_file_syntax)
@@ -155,4 +172,4 @@ class Folders:
                 self.problems[name] = f"{path_of(name, self.roots)}, {error}"
 
     def problem_with(self, name: str) -> str | None:
-        return None if name.endswith(".py") and self._ignore.ignores(name) else self.problems.get(name)
+        return None if name.endswith((".py", ".zip")) and self._ignore.ignores(name) else self.problems.get(name)

@@ -23,6 +23,8 @@ _DESCRIBED = [
     "max_consecutive_failed_dag_runs", "has_task_concurrency_limits", "has_asset_schedule",
 ]  # fmt: skip
 _VERSIONED = ["identity", "inputs", "digest", "data", "source"]
+# The identity of the empty version that stands in for a spec which has never parsed.
+_UNPROVEN = "unproven"
 _UNSEEN: Any = (None, 0, None, None, None, None, False)
 _THE_DAG = _d.dag_id == sa.bindparam("the_dag")
 _CURRENT = Prepared(
@@ -82,7 +84,11 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
     paused = paused if dag.is_paused_upon_creation is None else dag.is_paused_upon_creation
     _PUT_DAG.run(db, [_described(dag, origin, now) | {"dag_id": dag.dag_id, "is_paused": paused}])
     differs = digest != version["digest"]
-    if identity != version["identity"] or (differs and inputs != origin.inputs):
+    if identity == _UNPROVEN:
+        _SET_VERSION.run(db, [version | {"the_id": version_id}])
+        if dag.is_paused_upon_creation is not None:
+            flag_dags(db, [dag.dag_id], is_paused=paused)
+    elif identity != version["identity"] or (differs and inputs != origin.inputs):
         ((version_id,),) = _ADD_VERSION.rows(
             db, dag_id=dag.dag_id, version_number=number + 1, created_at=now, **version
         )
@@ -109,6 +115,21 @@ def _has_triggers(dag: DagDef) -> bool:
     """Their arguments may be secret."""
     mentioned = [*assets.leaves(dag.asset_condition), *(a for task in dag.tasks for a in task.inlets + task.outlets)]
     return any(task.starts_deferred for task in dag.tasks) or any(getattr(a, "watchers", None) for a in mentioned)
+
+
+def store_unproven(db: Connection, dag_id: str, origin: Origin, now: datetime, *, paused: bool) -> None:
+    """List a DAG of which only the id is known. One that was there before comes back with its history."""
+    if _CURRENT.rows(db, the_dag=dag_id):
+        place = {"file": origin.source.file, "fileloc": origin.path, "is_stale": False}
+        db.execute(t.dag.update().where(_d.dag_id == dag_id).values(place))
+    else:
+        store_dag(db, DagDef(dag_id=dag_id, tasks=()), origin, now, paused=paused)
+        db.execute(t.dag_version.update().where(_v.dag_id == dag_id).values(identity=_UNPROVEN))
+
+
+def unproven_ids(db: Connection) -> set[str]:
+    listed = sa.select(_d.dag_id).where(_d.has_import_errors, ~_d.is_stale)
+    return set(db.scalars(listed.join(t.dag_version, _d.version_id == _v.id).where(_v.identity == _UNPROVEN)))
 
 
 def _identity(dag: DagDef, source: Source) -> str:

@@ -14,10 +14,14 @@ from types import CodeType, ModuleType
 
 import msgspec
 
+from tradewind.config.spec_files import has_suffix
 from tradewind.model.code import Manifest, digest_of, name_in_snapshot, path_of
 from tradewind.model.jobs import Code
 from tradewind.model.requests import ReadCode
 from tradewind.sdk import link
+
+# What executing a spec comes to.
+SPEC = compile("from tradewind.specs.loading import load; load(__file__)", "<spec>", "exec")
 
 
 class AuthorCode:
@@ -38,6 +42,21 @@ class AuthorCode:
 
     def pin(self, code: Code) -> None:
         self.modules, self._snapshot = code.source.modules, code.snapshot
+
+    @property
+    def is_pinned(self) -> bool:
+        return self._snapshot is not None
+
+    def read_as_module(self, path: str, name: str, limit: int) -> bytes | None:
+        """A data file that the DAG is made of. It is opened here, since parsing takes other opens for mere reads."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError), open(path, "rb") as file:
+            self.modules[name] = digest_of(content := file.read(limit))
+            return content
+        return None
+
+    def cache_of(self, path: str, kind: str | None) -> str:
+        """One entry per path, so that the cache does not grow with edits."""
+        return f"{self._cache}/{digest_of(os.fsencode(path))}.{kind}"
 
     def name_of(self, path: str) -> str | None:
         # A virtual environment may lie inside the DAGs folder, but its packages are not the authors' code.
@@ -69,27 +88,31 @@ class AuthorCode:
                 return content
         return link.ask(ReadCode(digest))
 
+    def read(self, path: str, name: str) -> bytes:
+        content = self._content(path, self._digest(name))
+        if self._snapshot is None:
+            self.modules[name] = digest_of(content)
+        return content
+
     def compile(self, path: str, name: str) -> CodeType:
-        digest = self._digest(name)
-        # One entry per path, so that the cache does not grow with edits.
-        cached = f"{self._cache}/{digest_of(os.fsencode(path))}.{sys.implementation.cache_tag}"
+        if has_suffix(name):
+            return SPEC
+        digest, cached = self._digest(name), self.cache_of(path, sys.implementation.cache_tag)
         code: CodeType | None = None
         if digest:
             with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
                 stored_digest, stored_code, text = marshal.loads(_read(cached))
                 code = stored_code if stored_digest == digest else None
         if code is None:
-            content = self._content(path, digest)
-            if self._snapshot is None:
-                self.modules[name] = digest_of(content)
+            content = self.read(path, name)
             code, text = compile(content, path, "exec", dont_inherit=True), importlib.util.decode_source(content)
             if digest:
-                self._store(cached, marshal.dumps((digest, code, text)))
+                self.store(cached, marshal.dumps((digest, code, text)))
         # Tracebacks and `inspect.getsource` must show this text, whatever the file holds by now.
         linecache.cache[path] = (len(text), None, [f"{line}\n" for line in text.split("\n")], path)
         return code
 
-    def _store(self, cached: str, data: bytes) -> None:
+    def store(self, cached: str, data: bytes) -> None:
         with contextlib.suppress(OSError):
             os.makedirs(self._cache, exist_ok=True)
             draft = Path(f"{cached}.{os.getpid()}")

@@ -1,6 +1,7 @@
 """The parse job: execute one DAG file, and report its DAGs and what they depend on."""
 
 import faulthandler
+import importlib
 import os
 import signal
 import sys
@@ -10,11 +11,11 @@ from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
 from tradewind.model.requests import Parsed
 from tradewind.runtime import plugins as plugin_loader
-from tradewind.runtime.code import AuthorCode
+from tradewind.runtime.code import SPEC, AuthorCode
 from tradewind.runtime.loading import load_dags
 from tradewind.runtime.observer import Observer
 from tradewind.runtime.tracebacks import describe
-from tradewind.sdk import link, plugins
+from tradewind.sdk import files, link, plugins
 from tradewind.sdk.serialize import serialize_dag, warnings_about
 
 
@@ -26,18 +27,22 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
     path, began = code.path_of(file), time.perf_counter()
     observer, dags, error = Observer(code, preloaded), list[DagDef](), None
     warnings: list[str] = []
+    broken_ids: list[str] = []
     try:
         # Looking for plugins is no read of this file's: a change to any of them has every file parsed again.
         sources = plugin_loader.discover()
-        compiled = code.compile(path, file)
+        compiled = code.read(path, file) if file.endswith(".zip") else code.compile(path, file)
+        serialize = importlib.import_module("tradewind.specs.checking").serialize if compiled is SPEC else serialize_dag
         with observer:
             found = load_dags(path, compiled, extensions=sources)
             # Serialising reads calendars' date files, but its imports are of no use to an attempt.
             imports = tuple(observer.imports)
-            dags = [serialize_dag(dag) for dag in found.values()]
+            dags = [serialize(dag) for dag in found.values()]
         warnings = [warning for dag in found.values() for warning in warnings_about(dag)]
+        files.spec_source.save()
     except BaseException as raised:
         dags, imports, error = [], tuple(observer.imports), describe(raised, path)
+        broken_ids = vars(raised).get("dag_ids", [])
     volatile = observer.volatile or bool(link.consulted)
     source = Source(
         file=file,
@@ -50,7 +55,8 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
     )
     seconds, warnings = time.perf_counter() - began, [*plugins.active.warnings, *warnings]
     plugin_errors = plugins.active.errors if plugins.active.errors or not error else None
-    return Parsed(source, tuple(dags), error, volatile, seconds, plugin_errors, tuple(warnings))
+    of_specs = tuple(files.spec_source.sought), tuple(broken_ids)
+    return Parsed(source, tuple(dags), error, volatile, seconds, plugin_errors, tuple(warnings), *of_specs)
 
 
 def _report_hard_exits() -> None:

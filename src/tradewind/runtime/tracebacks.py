@@ -9,7 +9,9 @@ _OWN_FRAMES = (os.path.dirname(tradewind.__file__), "<frozen importlib")
 
 
 def describe(error: BaseException, path: str) -> str:
-    """The traceback without Tradewind's own frames."""
+    """The traceback without Tradewind's own frames. A spec's error says its own place."""
+    if type(error).__module__ == "tradewind.specs.problems":
+        return str(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [f for f in report.stack if f.filename == path or not f.filename.startswith(_OWN_FRAMES)]
     text = "".join(report.format()).rstrip()

@@ -96,6 +96,8 @@ def serialize_dag(dag: DAG) -> DagDef:
 
 def warnings_about(dag: DAG) -> list[str]:
     """What the DAG asks for in vain."""
+    if "_spec" in vars(dag) and vars(dag)["_spec"].warnings:
+        return list(vars(dag)["_spec"].warnings)
     if not dag.profile.old_names and (dag.sla_miss_callback or any(task.sla for task in dag.tasks)):
         return [f"DAG {dag.dag_id!r} sets an SLA, which has no effect, as in Airflow 3: give it a DeadlineAlert"]
     return []

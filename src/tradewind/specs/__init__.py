@@ -15,3 +15,17 @@ A dialect is a module with `read(file: SpecFile) -> list[DagSpec]`, listed in `r
 - returns data that can be pickled, and leaves importing to the builder: see `model`. Whatever else must happen as
   the DAG is built, such as reading the clock, is a `Call` of one of the dialect's own functions.
 """
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tradewind.sdk.dag import DAG
+
+
+def dag_from_spec(path: str | os.PathLike[str]) -> "DAG":
+    """The DAG of a spec, for a Python file or a test. A relative path starts from the caller's file."""
+    from tradewind.specs.loading import load_one
+
+    return load_one(os.path.abspath(os.path.join(os.path.dirname(sys._getframe(1).f_code.co_filename), path)))

@@ -10,7 +10,7 @@ import yaml
 
 from tradewind.specs.problems import Place, SpecError, shown
 
-__all__ = ["Map", "Place", "Seq", "SpecError", "Tagged", "decode", "read_documents"]
+__all__ = ["Map", "Place", "Seq", "SpecError", "Tagged", "decode", "only_document", "read_documents"]
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 50
@@ -77,6 +77,17 @@ def read_documents(text: str, file: str, version: Version = "1.2", *, last_key_w
     events = _json_events(text, file) if file.lower().endswith(".json") else _yaml_events(text, file, version)
     documents = _Composer(events, last_key_wins).documents()
     return [document for document in documents if document is not None]
+
+
+def only_document(text: str, file: str) -> Map:
+    """That of a file in Tradewind's own dialect."""
+    first, *others = read_documents(text, file) or [Map(Place(file))]
+    if others:
+        at = getattr(others[0], "at", Place(file))
+        raise SpecError("The file holds a second document", at, "Give each its own file, or remove the ---")
+    if not isinstance(first, Map):
+        raise SpecError(f"The file must hold a mapping, not {shown(first)}", Place(file), "Write `key: value` lines")
+    return first
 
 
 _SCALAR, _MAP, _SEQ, _END, _ALIAS = range(5)

@@ -2,7 +2,7 @@
 
 An argument's value is given to the SDK as it is (text is a template wherever the SDK renders it; a timedelta or a
 datetime is itself), except that these stand for something else, at any depth of dicts, lists and tuples:
-`Import`, `Call`, `Output`, `Item` and `Text`.
+`Import`, `Call`, `Output`, `Item`, `Text` and `Template`.
 """
 
 from typing import Any
@@ -47,6 +47,13 @@ class Text(Struct, frozen=True):
     """Text that is neither rendered nor taken for a file's name, even in a templated field."""
 
     text: str
+
+
+class Template(Struct, frozen=True):
+    """Text that must be rendered, and is never a file's name. In a field that is not templated, it is an error."""
+
+    text: str
+    at: Place
 
 
 class Need(Struct, frozen=True):
@@ -95,7 +102,9 @@ class TaskSpec(Node, kw_only=True):
 class DagSpec(Struct, kw_only=True):
     dag_id: str
     at: Place
-    # For DAG's constructor.
+    # The spec's path, if `at` is in another file, such as a pattern.
+    file: str | None = None
+    # For DAG's constructor, except `timezone`, which is a zone's name.
     arguments: dict[str, Any] = {}
     # In any order: a task is made after those whose outputs it takes, and a group before what is in it.
     nodes: list[TaskSpec | GroupSpec] = []

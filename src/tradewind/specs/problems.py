@@ -2,12 +2,15 @@
 
 import contextlib
 import difflib
+import os
+import traceback
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tradewind.model.errors import Invalid
 
 MAX_PROBLEMS = 50
+_NOT_AUTHORS = (os.path.dirname(os.path.dirname(__file__)), os.path.dirname(os.__file__), "<")
 
 
 class Place(NamedTuple):
@@ -34,6 +37,8 @@ class SpecError(Invalid):
     def __init__(self, message: str, at: Place, suggestion: str = "") -> None:
         super().__init__(message, at, suggestion)
         self.problems = [Problem(message, at, suggestion)]
+        # The DAGs that the file would have defined, as far as can be told.
+        self.dag_ids: list[str] = []
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
@@ -51,7 +56,7 @@ class Problems:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, where: object) -> bool:
         if not isinstance(error, SpecError):
             return False
         self._found |= dict.fromkeys(error.problems)
@@ -77,7 +82,14 @@ def blaming(at: Place) -> Iterator[None]:
     except SpecError:
         raise
     except (Exception, SystemExit) as error:
-        raise SpecError(explained(error), at) from error
+        raise SpecError(explained(error) + _whence(error), at) from error
+
+
+def _whence(error: BaseException) -> str:
+    """The last line of authors' code that it passed through."""
+    files = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    theirs = [f" (at {file}:{line})" for file, line in files if not file.startswith(_NOT_AUTHORS)]
+    return theirs[-1] if theirs else ""
 
 
 def explained(error: BaseException) -> str:
@@ -88,8 +100,9 @@ def explained(error: BaseException) -> str:
 def suggest(word: object, known: Iterable[object], otherwise: str = "") -> str:
     """ "Did you mean ...?" or, if nothing is close, `otherwise` or the choices."""
     names = sorted(set(map(str, known)))
-    if close := difflib.get_close_matches(str(word)[:100].strip().lower(), names, 1, 0.7):
-        return f"Did you mean {close[0]!r}?"
+    lowered = {name.lower(): name for name in names[:2000] if len(name) < 100}
+    if close := difflib.get_close_matches(str(word)[:100].strip().lower(), lowered, 1, 0.7):
+        return f"Did you mean {lowered[close[0]]!r}?"
     return otherwise or (f"Use one of: {', '.join(names[:30])}" if names else "Remove it")
 
 

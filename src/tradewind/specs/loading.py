@@ -1,0 +1,41 @@
+"""From a spec's path to its DAGs. An attempt builds them from the model that parsing left in the cache."""
+
+import contextlib
+import importlib
+import pickle
+from typing import Any
+
+from tradewind.sdk import files
+from tradewind.sdk.dag import DAG
+from tradewind.specs.build import build
+from tradewind.specs.model import DagSpec
+from tradewind.specs.problems import Place, SpecError
+
+
+def load_one(path: str) -> DAG:
+    if len(dags := load(path)) != 1:
+        raise SpecError(f"The file defines {len(dags)} DAGs", Place(path), "Give dag_from_spec a file with one")
+    return dags[0]
+
+
+def load(path: str) -> list[DAG]:
+    source, specs = files.spec_source, None
+    if source and (cached := source.recall(path)):
+        with contextlib.suppress(Exception):  # Reading the spec again is always right.
+            specs = pickle.loads(cached)
+    if specs is None:
+        specs = _read(path, source)
+    try:
+        return [build(spec) for spec in specs]
+    except SpecError as error:
+        error.dag_ids = [spec.dag_id for spec in specs]
+        raise
+
+
+def _read(path: str, source: Any) -> list[DagSpec]:
+    # Not an import statement, which parsing would take for something that attempts need.
+    reading = importlib.import_module("tradewind.specs.reading")
+    specs: list[DagSpec] = reading.read(reading.open_spec(path, source))
+    if source:
+        source.remember(path, pickle.dumps(specs))
+    return specs
