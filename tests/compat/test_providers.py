@@ -10,10 +10,9 @@ import pytest
 
 from tradewind import DAG, AirflowException, BaseOperator, Connection
 from tradewind.cli.providers import _requirement
-from tradewind.compat.providers import helpers, lineage, processes, tasks
+from tradewind.compat.providers import helpers, lineage, server, tasks
 from tradewind.model.errors import Invalid
 from tradewind.sdk import masking
-from tradewind.sdk.exceptions import AirflowTaskTimeout
 from tradewind.sdk.resumable import ResumableJobMixin
 
 INFO = {
@@ -185,6 +184,9 @@ def test_helpers(monkeypatch):
     assert tasks.redact({"url": "x hunter2", "password": "y"}) == {"url": "x ***", "password": "***"}
 
 
-def test_timeout_interrupts():
-    with pytest.raises(AirflowTaskTimeout, match="slow"), processes.timeout(0.01, "slow"):
-        subprocess.run(["sleep", "5"])
+def test_a_part_of_airflows_server_can_be_subclassed_but_not_made():
+    class Remote(server.FileTaskHandler):
+        pass
+
+    with pytest.raises(AirflowException, match=r"Remote works only in Airflow's server.*Tradewind stores the logs"):
+        Remote("folder")

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tradewind.config import author_settings
+from tradewind.config import author_settings, raw_settings
 from tradewind.config.ignore import IGNORE_FILE, IgnoreRules
 from tradewind.model.code import path_of
 from tradewind.model.errors import Invalid
@@ -36,6 +36,8 @@ _LISTENERS = (
     "on_starting", "before_stopping", "on_task_instance_running", *plugins.TASK_LISTENERS.values(),
     *plugins.RUN_LISTENERS.values(),
 )  # fmt: skip
+# These add only telemetry and pages for Airflow's UI, and would have every task of every DAG import their packages.
+_IDLE_PLUGINS = ("cosmos.plugin", "dagfactory.plugin", "airflow.providers.databricks.plugins.databricks_workflow")
 _SERVER_PARTS = (
     "admin_views", "appbuilder_menu_items", "appbuilder_views", "external_views", "fastapi_apps",
     "fastapi_root_middlewares", "flask_blueprints", "menu_links", "react_apps", "ui_actions", "ui_translations",
@@ -48,7 +50,10 @@ def entry_points() -> tuple[str, ...]:
 
     every = importlib.metadata.entry_points()
     points = [*every.select(group=_PLUGIN_GROUP), *every.select(group=_POLICY_GROUP)]
-    return tuple(sorted({f"{one.group}={one.module}:{one.attr or ''}" for one in points}))
+    idle = set(_IDLE_PLUGINS)
+    if ("cosmos", "watcher_dbt_execution_queue") not in raw_settings():  # All that its policy acts on.
+        idle.add("cosmos.plugin.cluster_policy")
+    return tuple(sorted({f"{one.group}={one.module}:{one.attr or ''}" for one in points if one.module not in idle}))
 
 
 def discover() -> tuple[str, ...]:

@@ -133,6 +133,14 @@ class DagRunNotFound(AirflowNotFoundException):
     """There is no such run."""
 
 
+class TaskInstanceNotFound(AirflowNotFoundException):
+    """There is no such task instance."""
+
+
+class UnknownExecutorException(ValueError):
+    """There is no such executor."""
+
+
 class DagRunAlreadyExists(AirflowBadRequest):
     """The DAG has a run with that id or logical date."""
 

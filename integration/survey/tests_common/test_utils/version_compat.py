@@ -1,5 +1,8 @@
 import re
 
+from airflow.sdk import timezone as timezone
+from airflow.sdk.definitions._internal.types import NOTSET as NOTSET
+
 
 def __getattr__(name):
     if match := re.fullmatch(r"AIRFLOW_V_([\d_]+)_PLUS", name):

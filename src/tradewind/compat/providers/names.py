@@ -18,8 +18,36 @@ _DECORATOR = {
     "sdk.mapping": "DecoratedMappedOperator=MappedOperator",
 }
 _UNSET = {_HELPERS: "SET_DURING_EXECUTION is_arg_set", "sdk.unset": "ArgNotSet NOTSET"}
+_SERVER = {
+    "api_fastapi.auth.managers.base_auth_manager": "BaseAuthManager",
+    "api_fastapi.auth.managers.models.base_user": "BaseUser",
+    "api_fastapi.auth.managers.models.resource_details": "AssetAliasDetails AssetDetails",
+    "api_fastapi.core_api.base": "BaseModel",
+    "cli.cli_config": " ".join(
+        [f"ARG_{name}=ARG" for name in ("BUNDLE_NAME", "DAG_ID", "LOGICAL_DATE", "OUTPUT_PATH", "VERBOSE")]
+        + [f"{name}=Declaration" for name in ("ActionCommand", "Arg", "CLICommand", "GroupCommand")]
+        + ["lazy_load_command=Declaration", "positive_int=Declaration"]
+    ),
+    "dag_processing.bundles.base": "BaseDagBundle",
+    "executors.base_executor": "BaseExecutor ExecutorConf",
+    "executors.executor_loader": "ExecutorLoader",
+    "executors.workloads": "ExecuteCallback ExecuteTask TestConnection",
+    "executors.workloads.base": "WorkloadType",
+    "executors.workloads.types": "TaskInstanceUuid",
+    "models.asset": "expand_alias_to_assets",
+    "models.callback": "CallbackKey",
+    "models.connection_test": "ConnectionTestKey ConnectionTestState",
+    "sdk.state": "AssetScope BaseStoreBackend TaskScope",
+    "serialization.serialized_objects": "create_scheduler_operator",
+    "utils.cli": "action_cli=unchanged get_bagged_dag",
+    "utils.log.file_task_handler": "FileTaskHandler",
+    "utils.log.logging_mixin": "remove_escape_codes",
+    "utils.providers_configuration_loader": "providers_configuration_loaded=unchanged",
+    "utils.state": "CallbackState",
+}
 
 PROVIDERS: dict[str, dict[str, str]] = {
+    **{f"airflow.{module}": {"compat.providers.server": names} for module, names in _SERVER.items()},
     "airflow.decorators": {"sdk.decorators": "TaskDecorator"},
     "airflow.decorators.base": _DECORATOR,
     "airflow.io": _STORES,
@@ -33,9 +61,12 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk.io.typedef": _STORES,
     "airflow.utils.json": {"compat.providers.xcom_json": "*"},
     "airflow.lineage.hook": _LINEAGE,
-    "airflow.models.base": {_TASKS: "ID_LEN"},
     "airflow.providers_manager": _MANAGER,
-    "airflow.sdk": {"sdk.object_storage": "ObjectStoragePath", "sdk.resumable": "ResumableJobMixin"},
+    "airflow.sdk": {
+        _TASKS: "AssetAccessControl NEVER_EXPIRE",
+        "sdk.object_storage": "ObjectStoragePath",
+        "sdk.resumable": "ResumableJobMixin",
+    },
     "airflow.sdk._shared.configuration.exceptions": {"sdk.exceptions": "AirflowConfigException"},
     "airflow.sdk._shared.listeners": {"sdk.plugins": "hookimpl=listener_hook"},
     "airflow.sdk._shared.module_loading": _LOADING,
@@ -45,9 +76,9 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk.definitions._internal.abstractoperator": {_TASKS: "DEFAULT_QUEUE"},
     "airflow.sdk.definitions._internal.types": _UNSET,
     "airflow.sdk.definitions.context": {_TASKS: "context_merge"},
-    "airflow.sdk.execution_time.context": {_TASKS: _VARIABLES},
+    "airflow.sdk.execution_time.context": {_TASKS: f"NEVER_EXPIRE {_VARIABLES}"},
     "airflow.sdk.execution_time.secrets_masker": _MASKING,
-    "airflow.sdk.execution_time.timeout": {_PROCESSES: "timeout"},
+    "airflow.sdk.execution_time.timeout": {"compat.airflow2.helpers": "timeout"},
     "airflow.sdk.lineage": _LINEAGE,
     "airflow.sdk.log": _MASKING,
     "airflow.sdk.module_loading": _LOADING,
@@ -73,7 +104,6 @@ PROVIDERS: dict[str, dict[str, str]] = {
         _PROCESSES: "execute_in_subprocess execute_in_subprocess_with_kwargs patch_environ"
     },
     "airflow.utils.strings": {_HELPERS: "get_random_string to_boolean"},
-    "airflow.utils.timeout": {_PROCESSES: "timeout"},
     "airflow.utils.yaml": {
         "compat.providers.yaml": "FullLoader SafeLoader YAMLError dump load safe_load safe_load_all"
     },

@@ -2,19 +2,14 @@
 
 import contextlib
 import getpass
-import logging
 import os
-import signal
 import subprocess
-import threading
-import time
 from collections.abc import Iterator, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 from tradewind.sdk.configuration import conf
-from tradewind.sdk.exceptions import AirflowException, AirflowTaskTimeout
+from tradewind.sdk.exceptions import AirflowException
 
-log = logging.getLogger(__name__)
 getuser = getpass.getuser
 
 
@@ -30,28 +25,6 @@ def patch_environ(new_env_variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-
-
-@contextlib.contextmanager
-def timeout(seconds: float = 1, error_message: str = "Timeout") -> Iterator[None]:
-    """Raise AirflowTaskTimeout after so long. The task's own `execution_timeout` stays in force."""
-
-    def expire(*_: object) -> NoReturn:
-        raise AirflowTaskTimeout(error_message)
-
-    outer = signal.getitimer(signal.ITIMER_REAL)[0]
-    if not seconds or 0 < outer <= seconds or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    began, previous = time.monotonic(), signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-        if outer:
-            signal.setitimer(signal.ITIMER_REAL, max(outer - (time.monotonic() - began), 1e-6))
 
 
 def execute_in_subprocess(cmd: list[str], cwd: str | None = None, env: Mapping[str, str] | None = None) -> None:

@@ -1,6 +1,8 @@
 """Functions on a task's context, id and secrets, under the names and arguments that providers use."""
 
 from collections.abc import Callable, Collection, Mapping, MutableMapping
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Self
 
 from tradewind.config import author_settings
@@ -11,7 +13,8 @@ from tradewind.sdk import masking, plugins, scopes
 from tradewind.sdk.context import context_variables
 from tradewind.sdk.threads import in_thread
 
-ID_LEN = 250
+# As a retention. The state store keeps every key for as long as the instance.
+NEVER_EXPIRE = timedelta.max
 DEFAULT_QUEUE = author_settings().operators.default_queue
 AIRFLOW_VAR_NAME_FORMAT_MAPPING = {
     f"AIRFLOW_CONTEXT_{name.upper()}": {
@@ -20,6 +23,15 @@ AIRFLOW_VAR_NAME_FORMAT_MAPPING = {
     }
     for name in ("dag_id", "task_id", "logical_date", "try_number", "dag_run_id", "dag_owner", "dag_email")
 }
+
+
+@dataclass
+class AssetAccessControl:
+    """Which of Airflow's teams may use an asset. A Tradewind installation is one team."""
+
+    producer_teams: list[str] | None = None
+    consumer_teams: list[str] | None = None
+    allow_global: bool = True
 
 
 def context_merge(context: MutableMapping[str, Any], *args: Any, **kwargs: Any) -> None:
