@@ -83,7 +83,9 @@ class Worker:
     def __init__(self, code: AuthorCode) -> None:
         self._code = code
         self._preloaded = frozenset(sys.modules)
-        self._is_installed = False
+        self._library_path = list(sys.path)
+        code.install()
+        files.pinned = code.pinned
         files.spec_source = SpecSource(code)
         # In a file host and its children: the file's DAGs, and the state of what it read.
         self._hosted: tuple[dict[str, DAG], list[object]] | None = None
@@ -94,15 +96,10 @@ class Worker:
         link.connect(socket_link)
         job = socket_link.next_message()
         if isinstance(job, jobs.Preload):
-            for name in job.imports:
-                with contextlib.suppress(Exception):  # The job that needs it will report why.
-                    importlib.import_module(name)
+            self._preload(job.imports)
             if fork_would_lose_a_thread():
                 _leave(0)  # Its jobs then fork from the base template.
             return True
-        if not self._is_installed:
-            self._code.install()
-            files.pinned, self._is_installed = self._code.pinned, True
         if isinstance(job, jobs.HostFile):
             self._host(job.code)
             return True
@@ -142,6 +139,15 @@ class Worker:
 
                 host_triggers(socket_link)
         return False
+
+    def _preload(self, imports: tuple[str, ...]) -> None:
+        """With the authors' folders off the path, since a template outlives their edits."""
+        authors = [entry for entry in sys.path if entry not in self._library_path]
+        sys.path[:] = self._library_path
+        for name in imports:
+            with contextlib.suppress(Exception):  # The job that needs it will report why.
+                importlib.import_module(name)
+        sys.path += authors
 
     def _host(self, code: jobs.Code) -> None:
         state = _state_of(code.source.reads)
