@@ -1,4 +1,4 @@
-"""Rehearses attempts in a template process.
+"""Rehearses parses and attempts in a template process.
 
 Python rewrites a function's bytecode during its first calls, and fills caches as it goes. Done once here, that is
 shared by every fork; done in each fork, it costs a page fault for every page that it writes to.
@@ -14,15 +14,17 @@ from typing import Any
 from tradewind import compat
 from tradewind.model.code import Source
 from tradewind.model.jobs import Code, RunTask
-from tradewind.model.requests import Finish, Request, Verdict
+from tradewind.model.requests import Finish, Parsed, Request, Verdict
 from tradewind.model.runs import InstanceInfo, RunInfo
 from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.wire import encode
 from tradewind.operators.bash import BashOperator, find_bash
 from tradewind.operators.decorators import task
 from tradewind.runtime.attempt import run_attempt
 from tradewind.runtime.plugins import entry_points
 from tradewind.sdk import dialect, link, providers, xcom
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.serialize import serialize_dag
 
 _ROUNDS = 10
 
@@ -56,6 +58,7 @@ def _warm_up() -> None:
         with contextlib.redirect_stdout(io.StringIO()):
             for _ in range(_ROUNDS):
                 dag = _sample()
+                encode(Parsed(code.source, (serialize_dag(dag),)))
                 for task_id, index in (("step", -1), ("step__1", -1), ("step__2", 0)):
                     instance = InstanceInfo(dag_id="a", run_id="a", task_id=task_id, map_index=index, try_number=1)
                     run_attempt(dag, RunTask(code=code, run=run, instance=instance))
