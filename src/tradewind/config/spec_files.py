@@ -3,7 +3,6 @@
 Files go by their names in a snapshot, such as "dags/sales/orders.dag.yaml".
 """
 
-import functools
 import json
 import posixpath
 import re
@@ -27,6 +26,7 @@ _CLAIMS = re.compile(
     r"""(\[[^\]]*\]|"[^"]*"|[^\r\n]*(?:[\r\n]+[ \t]*-[ \t][^\r\n]*)*)"""
 )
 _GLOB = re.compile(r""""([^"]+)"|'([^']+)'|([^\s,\[\]"'-][^\s,\[\]]*)""")
+_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -77,10 +77,12 @@ def claims_in(text: str) -> tuple[str, ...]:
 def claimants(name: str, shared: Shared) -> list[str]:
     """The patterns that claim a file. Their globs start from the DAGs folder."""
     path = name.partition("/")[2]
-    return [file for file, globs in shared.items() if globs and _expression(tuple(globs)).fullmatch(path)]
+    return [file for file, globs in shared.items() if any(_matches(path, glob) for glob in globs)]
 
 
-@functools.lru_cache(maxsize=1024)
-def _expression(globs: tuple[str, ...]) -> re.Pattern[str]:
-    parts = (re.split(r"(\*\*/|\*\*|\*|\?)", posixpath.normpath(glob).lstrip("/")) for glob in globs)
-    return re.compile("|".join("".join(_WILDCARDS.get(part) or re.escape(part) for part in each) for each in parts))
+def _matches(path: str, glob: str) -> bool:
+    parts = _WILDCARD.split(glob.removeprefix("./").lstrip("/"))
+    # Most globs fail here, and a parse need not compile them.
+    if not (path.startswith(parts[0]) and path.endswith(parts[-1])):
+        return False
+    return bool(re.fullmatch("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), path))

@@ -1,16 +1,14 @@
 """Finding a DAG by its id in the authors' folders, in this process."""
 
-import sys
 from pathlib import Path
 
-from tradewind import compat
 from tradewind.config import Settings
-from tradewind.config.spec_files import has_suffix, shared_name
+from tradewind.config.spec_files import shared_name
 from tradewind.model.code import path_of
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.parsing.folders import Folders
-from tradewind.runtime.code import SPEC
-from tradewind.runtime.loading import load_dags
+from tradewind.runtime import guest
+from tradewind.runtime.live_files import load_file
 from tradewind.runtime.tracebacks import describe
 from tradewind.sdk.dag import DAG
 
@@ -21,9 +19,7 @@ class Finder:
         self._dags: dict[str, DAG] = {}
         self._tried: set[Path] = set()
         self._errors: dict[Path, str] = {}
-        compat.install()
-        roots = [str(settings.code_folders[role]) for role in ("dags", "config", "plugins")]
-        sys.path += [root for root in roots if root not in sys.path]
+        guest.take_names(settings)
 
     def _candidates(self) -> list[Path]:
         if self._only is None:
@@ -45,15 +41,15 @@ class Finder:
             contents = {path: path.read_bytes() for path in self._candidates() if path not in self._tried}
             quoted = (f'"{dag_id}"'.encode(), f"'{dag_id}'".encode(), f"def {dag_id}(".encode(), f": {dag_id}".encode())
             for path in sorted(contents, key=lambda path: not any(form in contents[path] for form in quoted)):
-                self._execute(path, contents[path], relevant=dag_id.encode() in contents[path])
+                self._execute(path, relevant=dag_id.encode() in contents[path])
                 if dag_id in self._dags:
                     break
         return self._dags.get(dag_id)
 
-    def _execute(self, path: Path, content: bytes, relevant: bool) -> None:
+    def _execute(self, path: Path, relevant: bool) -> None:
         self._tried.add(path)
         try:
-            self._dags = load_dags(str(path), SPEC if has_suffix(path.name) else compile(content, path, "exec", dont_inherit=True)) | self._dags
+            self._dags = load_file(str(path)) | self._dags
         except (Exception, SystemExit) as error:
             self._errors[path] = describe(error, str(path)) if relevant else f"{path}: {type(error).__name__}: {error}"
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
+from tradewind.config.spec_files import has_suffix
 from tradewind.executors.desk import Desk, decode_asked
 from tradewind.model.code import Source, digest_of, path_of
 from tradewind.model.jobs import ParseFile
@@ -91,7 +92,8 @@ class Processor:
                 elif not self.folders.is_dag_file(name) and self._catalog.has(name):
                     affected |= self._catalog.remove(db, name, now)
         # What was just edited goes ahead of a sweep that may be under way.
-        self._queue = dict.fromkeys(name for name in sorted(changed) if self.folders.is_dag_file(name)) | self._queue
+        edited = sorted(sorted(changed), key=has_suffix)  # Python first, since it may take specs over.
+        self._queue = dict.fromkeys(filter(self.folders.is_dag_file, edited)) | self._queue
         self.enqueue(sorted(affected))
 
     def enqueue(self, files: Iterable[str]) -> None:

@@ -166,6 +166,8 @@ class _Finder(importlib.machinery.FileFinder):
         file = next((file for file in files if f"{self._name}/{file}" in self._code.modules), None)
         if file is None and self._name in self._code.folders and self._code.is_in_a_root(files):
             return None  # Parsing found it in another of the folders, such as the plugins'.
+        if file is None and not self._code.is_pinned:  # The usual finder would list the folder, however large.
+            file = next((file for file in files if os.access(f"{self.path}/{file}", os.F_OK)), None)
         if file := file or next((file for file in files if self._code.has_module(f"{self._name}/{file}")), None):
             path = f"{self.path}/{file}"
             spec = importlib.util.spec_from_file_location(fullname, path, loader=_Loader(fullname, path))

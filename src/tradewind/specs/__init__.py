@@ -7,7 +7,7 @@ Reading happens when a file is parsed. The model is then cached, so an attempt o
 A dialect is a module with `read(file: SpecFile) -> list[DagSpec]`, listed in `reading.DIALECTS` under the name that
 `config.spec_files.dialect_of` tells from the file's text. Tradewind's own is `native`. A reader:
 
-- gets its text from `files.SpecFile`: `path`, `text`, `defaults()` (the SpecFiles of the folders' defaults.yml or .yaml,
+- gets its text from `files.SpecFile`: `path`, `text`, `defaults()` (the folders' defaults.yml or .yaml,
   outermost first) and `beside(path, at)` (another SpecFile, by a relative or absolute path). What is read this way
   is watched, and comes from the run's snapshot;
 - turns text into dicts and lists with `documents.read_documents(text, path, "1.1")`, which knows each value's place;

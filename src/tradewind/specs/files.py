@@ -94,7 +94,7 @@ class SpecFile:
         """A pattern or calendar by its name. Of several, the one that has the most folders in common with the spec."""
         self.source.sought.add(wanted := f"{name}.{kind}")
         files = [file for file in self.source.shared if wanted in file and spec_files.shared_name(file) == wanted]
-        nearness = {file: os.path.commonprefix([file, self.name]).count("/") for file in files}
+        nearness = {file: len(os.path.commonpath([f"/{file}", f"/{self.name}"])) for file in files}
         nearest = [file for file in files if nearness[file] == max(nearness.values())]
         if len(nearest) > 1:
             raise SpecError(f"The {kind} {name!r} is in both {nearest[0]} and {nearest[1]}", at, "Rename one of them")

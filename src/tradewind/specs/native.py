@@ -18,7 +18,7 @@ from tradewind.specs.documents import Map, Seq, only_document
 from tradewind.specs.files import SpecFile
 from tradewind.specs.model import DagSpec, GroupSpec, Import, Need, TaskSpec
 from tradewind.specs.problems import Place, Problems, SpecError, shown, suggest
-from tradewind.specs.values import TooLarge, Values, duration, entries, items, marker_of, python_name, text
+from tradewind.specs.values import Filled, TooLarge, Values, duration, entries, items, marker_of, python_name, text
 
 SCHEMA = "tradewind/v1"
 
@@ -175,10 +175,9 @@ class _Reader:
     def _check_types(self, given: Map, arguments: Mapping[str, str]) -> None:
         for name, value in given.items():
             kind, wanted = SIMPLE_TYPES.get(arguments.get(name, "").removesuffix(" | None"), (None, ""))
-            if kind and value is not None and not marker_of(value):
-                if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
-                    hint = f"Write {wanted}, {'in' if kind is str else 'without'} quotes"
-                    self._problems.add(f"{name} cannot be {shown(value)}", given.places[name], hint)
+            if kind and value is not None and not marker_of(value) and type(value) not in (kind, kind is str and Filled):
+                hint = f"Write {wanted}, {'in' if kind is str else 'without'} quotes"
+                self._problems.add(f"{name} cannot be {shown(value)}", given.places[name], hint)
 
     def _list_nodes(self, whole: Map) -> None:
         """First the names, since a task may refer to a later one."""
