@@ -1,11 +1,10 @@
 """Creating the runs that queued asset events call for."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 
-from tradewind.model.assets import AssetEvent
 from tradewind.model.states import RunType
 from tradewind.operations import runs as run_operations
 from tradewind.rules.assets import is_met
@@ -47,16 +46,18 @@ def due_runs(c: Context, dag: DagState) -> Iterator[Run]:
             yield run
 
 
-def _date(c: Context, record: RunRecord, events: list[AssetEvent]) -> None:
+def _date(c: Context, record: RunRecord, events: list[assets.Queued]) -> None:
     """As in Airflow 2: the date is the last event's, and the interval spans those of the runs that sent the events."""
-    run, moments = t.dag_run.c, list[datetime]()
-    for event in {(event.source_dag_id, event.source_run_id or event.id): event for event in events}.values():
-        source = run.dag_id == event.source_dag_id, run.run_id == event.source_run_id
-        interval = c.db.execute(sa.select(run.data_interval_start, run.data_interval_end).where(*source)).first()
-        moments += interval if interval and all(interval) else [event.timestamp]
+    run, event, delivery = t.dag_run.c, t.asset_event.c, t.asset_delivery.c
+    is_source = (run.dag_id == event.source_dag_id) & (run.run_id == event.source_run_id)
+    query = sa.select(
+        sa.func.min(sa.func.coalesce(run.data_interval_start, event.timestamp)),
+        sa.func.max(sa.func.coalesce(run.data_interval_end, event.timestamp)),
+    ).select_from(t.asset_event.join(t.asset_delivery).outerjoin(t.dag_run, is_source))
+    taken = delivery.dag_id == record.dag_id, delivery.dag_run_id.is_(None), event.id <= max(e.id for e in events)
+    record.data_interval_start, record.data_interval_end = c.db.execute(query.where(*taken)).one()
     date = record.run_after
     # Events that were committed together have the same time, and a logical date can be used only once.
     while c.db.scalar(sa.select(run.id).where(run.dag_id == record.dag_id, run.logical_date == date)):
         date += timedelta(microseconds=1)
     record.logical_date, record.run_id = date, f"dataset_triggered__{date.isoformat()}"
-    record.data_interval_start, record.data_interval_end = min(moments), max(moments)

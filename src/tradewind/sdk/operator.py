@@ -328,6 +328,14 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
     def on_kill(self) -> None:
         """Stop whatever the task has started elsewhere. Called on a timeout, and when the task is told to stop."""
 
+    @staticmethod
+    def xcom_push(context: Context, key: str, value: Any) -> None:
+        context["ti"].xcom_push(key=key, value=value)
+
+    @staticmethod
+    def xcom_pull(context: Context, *args: Any, **kwargs: Any) -> Any:
+        return context["ti"].xcom_pull(*args, **kwargs)
+
     def dry_run(self) -> None:
         for name in self.template_fields:
             self.log.info("%s: %s", name, getattr(self, name))

@@ -13,9 +13,8 @@ def xcom_pull(
     ti: TaskInstance, task_ids: Any, of: XComKey, include_prior_dates: bool, map_indexes: Any, default: Any
 ) -> Any:
     """Without `task_ids` any task may have pushed the value; a mapped task always gives a list; gaps are left out."""
-    indexes = None if map_indexes in (NOTSET, None) else map_indexes
-    several = isinstance(indexes, Iterable)
-    indexes = list(indexes) if several else None if indexes is None else [indexes]
+    several = isinstance(map_indexes, Iterable)
+    indexes = list(map_indexes) if several else [map_indexes] if isinstance(map_indexes, int) else None
     one_task = task_ids is None or isinstance(task_ids, str)
     found: list[tuple[int, Any]] = []
     for task_id in [task_ids] if one_task else task_ids:
