@@ -68,8 +68,9 @@ class Standalone:
         self._private = {self._lifeline[1], self._ready[1]}
 
     def run(self) -> None:
-        with contextlib.suppress(OSError):
-            self._settings.code_folders["dags"].mkdir(parents=True, exist_ok=True)
+        if not self._settings.core.dags_folder:  # A folder that someone named may be a link that is yet to be made.
+            with contextlib.suppress(OSError):
+                self._settings.code_folders["dags"].mkdir(parents=True, exist_ok=True)
         try:
             self._start()
             signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -106,11 +107,16 @@ class Standalone:
 
     def _migrate(self) -> None:
         """In a process of its own, so that the server does not keep Alembic in memory."""
-        from tradewind.store import installation
+        from tradewind.store import installation, notices
         from tradewind.store.schema import open_store
 
         store = open_store(self._settings)
         store.check_key()
+        for patience in reversed(range(30)):  # The database may take a moment to see that a server was killed.
+            with contextlib.suppress(*[notices.Taken] if patience else []):
+                notices.Listener(store).close()
+                break
+            time.sleep(0.1)
         with store.write() as db:
             # No run may start on the code of last time before the folders have been read again.
             installation.put(db, "snapshot", None, datetime.now(UTC))

@@ -2,10 +2,12 @@
 
 import contextlib
 import signal
+import time
 
 import psutil
 import pytest
 
+from tests.support.databases import outage
 from tests.support.server import until
 
 # The second task notes its own process and a daemon that has left its session and its environment behind. On a later
@@ -38,6 +40,21 @@ with DAG("crash", default_args={"retries": RETRIES, "retry_delay": timedelta(0)}
         return value + 1
 
     second(first())
+"""
+
+OUTAGE = """
+import os, time
+from pathlib import Path
+from airflow.sdk import DAG, task
+with DAG("outage"):
+    @task
+    def slow():
+        while not Path(os.environ["SCRATCH"], "gate").exists():
+            time.sleep(0.01)
+        with open(Path(os.environ["SCRATCH"], "slow"), "a") as file:
+            print("ran", file=file)
+        return 1
+    task(lambda n: n + 1, task_id="after")(slow())
 """
 
 
@@ -142,3 +159,24 @@ def test_a_second_server_in_the_same_home_is_refused_and_harms_nothing(new_serve
     second = server.cli("standalone")
     assert (second.returncode, is_alive(task)) == (1, True)
     assert "already runs in" in second.stderr
+
+
+def test_a_second_server_on_the_same_database_is_refused(new_server, database_url):
+    server = new_server(database_url=database_url)
+    run, task, _ = begin(server)
+    second = new_server(database_url=database_url).cli("standalone")
+    assert (second.returncode, is_alive(task), run.states()["second"]) == (1, True, "running")
+    assert "another Tradewind is scheduling" in second.stderr
+
+
+def test_a_result_that_arrives_while_the_database_is_away_is_stored_when_it_is_back(new_server, database_url):
+    server = new_server(database_url=database_url)
+    server.start()
+    server.add_dag("outage", OUTAGE)
+    run = server.trigger("outage").wait_task("slow", "running")
+    with outage(database_url):
+        (server.scratch / "gate").touch()
+        until("the task to end", lambda: server.lines("slow"))
+        time.sleep(1)
+    assert (run.wait().state, run.xcom("after"), server.lines("slow")) == ("success", 2, ["ran"])
+    server.add_dag("later", OUTAGE.replace("outage", "later"))

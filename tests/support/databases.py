@@ -5,6 +5,7 @@ import glob
 import itertools
 import os
 import shutil
+import sqlite3
 
 import psycopg
 
@@ -41,3 +42,19 @@ class Postgres(contextlib.ExitStack):
             db.exec_driver_sql("SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'")
             add_default_pool(db, settings)
         return self._reused
+
+
+@contextlib.contextmanager
+def outage(url):
+    """SQLite stays locked; PostgreSQL drops its clients and lets none in."""
+    address, _, name = url.rpartition("/")
+    if url.startswith("sqlite"):
+        with contextlib.closing(sqlite3.connect(url.removeprefix("sqlite:///"), isolation_level=None)) as holder:
+            holder.execute("BEGIN IMMEDIATE")
+            yield
+        return
+    with psycopg.connect(f"{address}/postgres", autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
+        yield
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")

@@ -63,17 +63,19 @@ class Simulation:
         self.scheduler, self.processes = Scheduler(self.store, self.settings, self.now), {}
         self.step()
 
-    def step(self, *events):
-        """Step until the scheduler has nothing more to do at this moment."""
+    def step(self, *events, notified=True):
+        """Step until the scheduler has nothing more to do at this moment, or once as if its wake-up were late."""
         self.scheduler.receive(events)
         while True:
-            for order in self.scheduler.step(notified=True):
+            for order in self.scheduler.step(notified):
                 if isinstance(order, Start):
                     self.processes[order.id] = Process(order.id, decode(order.job))
                 elif isinstance(order, Stop):
                     self.stopped[order.id] = order.reason
                 elif isinstance(order, Send):
                     self.sent.append((order.id, decode(order.message)))
+            if not notified:
+                return
             wake_at = self.scheduler.next_wake()
             with self.store.read() as db:
                 if not (wake_at and wake_at <= self.now()) and not db.scalar(sa.select(sa.func.count(t.notice.c.id))):

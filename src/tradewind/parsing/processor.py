@@ -191,12 +191,7 @@ class Processor:
                 why = explain_exit(path_of(file, self.folders.roots), event)
                 self._take(Parsed(Source(file=file, modules={}), error=why))
             return []
-        try:
-            asked = decode_asked(event.message)
-        except msgspec.ValidationError as error:
-            del self._running[event.id]
-            self._take(Parsed(Source(file=file, modules={}), error=f"A DAG has an argument of the wrong type: {error}"))
-            return []
+        asked = decode_asked(event.message)
         if not isinstance(asked.request, Parsed):
             return self._desk.serve(event.id, Asker(file), asked)
         del self._running[event.id]

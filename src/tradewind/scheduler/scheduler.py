@@ -47,6 +47,10 @@ class Scheduler:
             return self._clock()
         return self._cache.context.timers.next()
 
+    def forget(self) -> None:
+        """Read everything afresh at the next step, since anything may have happened during an outage."""
+        self._cache = None
+
     def receive(self, events: Iterable[Event]) -> None:
         self._inbox.extend(events)
 

@@ -49,6 +49,7 @@ def serve(settings: Settings, sock: socket.socket) -> None:
             if listener:
                 listener.close()
             listener = None
+            scheduler.forget()
             time.sleep(0.5)
             events, readable = channel.wait(0, terminated)
             continue
