@@ -12,18 +12,21 @@ from tradewind.sdk.exceptions import AirflowException
 from tradewind.sdk.unset import ArgNotSet
 
 
-class SetDuringExecution:
+class SetDuringExecution(ArgNotSet):  # type: ignore[misc]
     """Stands for a templated field that a decorated function will give."""
 
     def __repr__(self) -> str:
         return "DYNAMIC (set during execution)"
 
+    def __reduce_ex__(self, protocol: object) -> str:
+        return "SET_DURING_EXECUTION"
 
-SET_DURING_EXECUTION = SetDuringExecution()
+
+SET_DURING_EXECUTION = object.__new__(SetDuringExecution)
 
 
 def is_arg_set(value: object) -> bool:
-    return not isinstance(value, ArgNotSet | SetDuringExecution)
+    return not isinstance(value, ArgNotSet)
 
 
 def is_container(obj: object) -> bool:

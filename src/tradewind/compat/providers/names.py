@@ -19,6 +19,7 @@ _DECORATOR = {
 }
 _UNSET = {_HELPERS: "SET_DURING_EXECUTION is_arg_set", "sdk.unset": "ArgNotSet NOTSET"}
 _SERVER = {
+    "api_fastapi.app": "AUTH_MANAGER_FASTAPI_APP_PREFIX",
     "api_fastapi.auth.managers.base_auth_manager": "BaseAuthManager",
     "api_fastapi.auth.managers.models.base_user": "BaseUser",
     "api_fastapi.auth.managers.models.resource_details": "AssetAliasDetails AssetDetails",
@@ -42,6 +43,7 @@ _SERVER = {
     "utils.cli": "action_cli=unchanged get_bagged_dag",
     "utils.log.file_task_handler": "FileTaskHandler",
     "utils.log.logging_mixin": "remove_escape_codes",
+    "utils.log.trigger_handler": "ctx_indiv_trigger",
     "utils.providers_configuration_loader": "providers_configuration_loaded=unchanged",
     "utils.state": "CallbackState",
 }
@@ -60,7 +62,9 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk.io.store": _STORES,
     "airflow.sdk.io.typedef": _STORES,
     "airflow.utils.json": {"compat.providers.xcom_json": "*"},
+    "airflow.exceptions": {"sdk.exceptions": "RemovedInAirflow3Warning=RemovedInAirflow4Warning"},
     "airflow.lineage.hook": _LINEAGE,
+    "airflow.models.xcom": {"model.requests": "MAX_XCOM_SIZE=MAX_XCOM_BYTES"},
     "airflow.providers_manager": _MANAGER,
     "airflow.sdk": {
         _TASKS: "AssetAccessControl NEVER_EXPIRE",
@@ -88,6 +92,7 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.serialization.definitions.notset": _UNSET,
     "airflow.settings": {_TASKS: "pod_mutation_hook"},
     "airflow.stats": _STATS,
+    "airflow.typing_compat": {"compat.providers.typing": "*"},
     "airflow.utils.context": {_TASKS: "context_merge"},
     "airflow.utils.hashlib_wrapper": {_HELPERS: "md5"},
     "airflow.utils.helpers": {

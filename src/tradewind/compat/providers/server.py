@@ -14,7 +14,7 @@ _IN_ITS_PLACE = {
         "ExecutorConf ExecutorLoader TaskInstanceUuid TestConnection WorkloadType create_scheduler_operator "
         "remove_escape_codes"
     ),
-    "Tradewind stores the logs of tasks itself": "FileTaskHandler",
+    "Tradewind stores the logs of tasks itself": "FileTaskHandler ctx_indiv_trigger",
     "Tradewind reads DAGs from [core] dags_folder": "BaseDagBundle get_bagged_dag",
     "Tradewind has its own users and roles": "AssetAliasDetails AssetDetails BaseAuthManager BaseModel BaseUser",
     "Tradewind keeps state and assets in its database, which the REST API shows": (
@@ -50,6 +50,7 @@ class Declaration:
         vars(self).update(kwargs)
 
 
+AUTH_MANAGER_FASTAPI_APP_PREFIX = "/auth"
 # The Kubernetes provider names a pod's date label after this.
 ARG = Declaration()
 

@@ -1,0 +1,1 @@
+set_transport_variable = None
