@@ -83,6 +83,9 @@ def test_a_new_name_beats_an_old_one_only_within_a_source(load):
         ("load_examples = False ; not in production", False),
         ("default_timezone = System", "system"),
         ("default_timezone = Europe/Oslo # head office", "Europe/Oslo"),
+        ('dags_folder = "/srv/my dags"  # checked', "/srv/my dags"),
+        ("load_examples = 'False'", False),
+        ("default_task_execution_timeout = # none yet", None),
         ("dags_folder = ${CHECKOUT}/flows/", "/srv/repo/flows"),
     ],
 )

@@ -140,6 +140,15 @@ def test_a_zipped_dag_runs_from_its_snapshot(deployed):
     assert deployed.trigger("zipped").wait().xcom("read") == [2, "data 2", "flow.py"]
 
 
+def test_a_zips_own_version_of_an_installed_package_goes_first(deployed):
+    text = (
+        "import dill\nfrom airflow.sdk import DAG, task\nwith DAG('vendor'):\n    task(lambda: dill.OWN, task_id='a')()"
+    )
+    pack(deployed, "vendor.zip", {"vendor.py": text, "dill/__init__.py": "OWN = 1"})
+    deployed.wait_for_dag("vendor")
+    assert deployed.trigger("vendor").wait().xcom("a") == 1
+
+
 def test_a_zip_of_data_is_left_alone_and_a_broken_one_names_its_member(deployed):
     pack(deployed, "data.zip", {"airflow_dag.csv": "a,b"})
     pack(deployed, "bomb.zip", {"big.py": "#" * (17 << 20)})

@@ -18,7 +18,7 @@ def pytest_in(pytester, monkeypatch):
 def test_a_teams_suites_pass_and_leave_no_installation_behind(pytest_in):
     pytester, run = pytest_in
     shutil.copytree(Path(__file__).with_name("team"), pytester.path, dirs_exist_ok=True)
-    run("-o", "python_files=suite_*.py").assert_outcomes(passed=18)
+    run("-o", "python_files=suite_*.py").assert_outcomes(passed=19)
     assert not Path("~/tradewind").expanduser().exists()
 
 

@@ -61,6 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _is_in_a_task() -> bool:
     """A task is not told where its installation's database is, and would make a second one."""
+    if "TRADEWIND_DOOR" in os.environ:  # A task of a local run, which must not write to the installation.
+        return True
     if (mark := mark_of(os.getpid())) is None or "TRADEWIND__DATABASE__URL" in os.environ:
         return False
     from tradewind.config import Settings

@@ -43,9 +43,9 @@ def check(
     else:
         for report in reports:
             print("\n".join(map(printable, _lines(report, report in failing, verbose))))
-        print(
-            f"\n{len(reports)} file(s), {dags} DAG(s): " + (f"{len(failing)} would not work" if failing else "all work")
-        )
+        for remedy in {one.remedy: None for report in reports for one in report.findings if one.kind == "dates"}:
+            print(f"\nA DAG whose dates are not settled starts no scheduled run. {remedy}")
+        print(f"\n{len(reports)} file(s) with {dags} DAG(s): {len(failing)} failed the check")
     raise typer.Exit(1 if failing else 0)
 
 
@@ -69,7 +69,10 @@ def _lines(report: "FileReport", fails: bool, verbose: bool) -> list[str]:
     for finding in report.findings:
         place = [_short(finding.file)] * (finding.file != report.path) + [f"line {finding.line}"] * bool(finding.line)
         said = [", ".join(place), "" if finding.is_error else "warning", finding.message]
-        lines += [f"      {': '.join(filter(None, said))}", *[f"        {finding.remedy}"] * bool(finding.remedy)]
+        lines += [
+            f"      {': '.join(filter(None, said))}",
+            *[f"        {finding.remedy}"] * (finding.kind != "dates" and bool(finding.remedy)),
+        ]
     for kind, needs in (("Variables", report.variables), ("Connections", report.connections)):
         if needs:
             named = [need.name + " (required; a stand-in was used)" * need.is_missing for need in needs]

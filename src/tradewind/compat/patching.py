@@ -10,6 +10,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from tradewind.compat.finder import AirflowFinder
+from tradewind.compat.names import MODULES
+from tradewind.sdk.dag import DAG
 
 # What Airflow's modules import for their own use, and tests patch there.
 _INNER = frozenset({"SubprocessHook", "Variable", "BaseHook", "Connection"})
@@ -34,6 +36,9 @@ class _Patchable(ModuleType):
         old = vars(self)[name]
         original, homes = _unpatched.setdefault((self.__name__, name), (old, self._users_of(name, old)))
         for home in homes:
+            for alias, sources in MODULES.items():  # A module learns its names from ours when it is imported.
+                if home.__name__.removeprefix("tradewind.") in sources:
+                    __import__(alias)
             vars(home)[name if name in _INNER else original.__name__] = value
         if homes and value is original:  # Another of Airflow's modules may have fetched the mock in the meantime.
             for other in [one for one in list(sys.modules.values()) if type(one) is _Patchable]:
@@ -63,6 +68,16 @@ class _Patchable(ModuleType):
         raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
 
 
+class _Tags(set[str]):
+    """A DAG's tags are a list in Airflow 2 and a set in 3, and tests compare them with either."""
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(set(other) if isinstance(other, list) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 class _Finder(AirflowFinder):
     def create_module(self, spec: ModuleSpec) -> Any:
         return _Patchable(spec.name)
@@ -73,3 +88,5 @@ def install() -> None:
     for module in list(sys.modules.values()):
         if type(module) is ModuleType and isinstance(vars(module).get("__loader__"), AirflowFinder):
             module.__class__ = _Patchable
+    tags = property(lambda dag: vars(dag)["tags"], lambda dag, given: vars(dag).update(tags=_Tags(given)))
+    DAG.tags = tags  # type: ignore[assignment]

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from tradewind.config.airflow_keys import IN_PLACE_OF_ZERO, Key
-from tradewind.config.sources import Source, Sources, Value, code_home, home_folder
+from tradewind.config.sources import Source, Sources, Value, code_home, home_folder, unquoted
 from tradewind.model.errors import Invalid
 
 Positive = Annotated[int, Meta(gt=0)]
@@ -20,6 +19,7 @@ Seconds = Annotated[float, Meta(gt=0)]
 
 _BOOLEANS = {"true": True, "t": True, "1": True, "yes": True, "on": True}
 _BOOLEANS |= {"false": False, "f": False, "0": False, "no": False, "off": False}
+_FREE_TEXT = ("backend_kwargs", "from_email", "smtp_mail_from", "jwt_secret")
 _LEVELS = ("NOTSET", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 
 
@@ -198,7 +198,7 @@ def load_settings(environ: Mapping[str, str] = os.environ, *, own_keys: bool = T
     for name, section in Settings.__annotations__.items():
         if hasattr(section, "__struct_fields__"):
             found = {key: sources.get(name, key) for key in section.__struct_fields__}
-            given = {key: value for key, value in found.items() if value and value.text.strip()}
+            given = {key: value for key, value in found.items() if value and value.bare}
             sections[name] = section(**{k: _typed((name, k), given[k], section.__annotations__[k]) for k in given})
             keys.update((name, key) for key in given)
     home, theirs = home_folder(environ), code_home(environ)
@@ -206,9 +206,7 @@ def load_settings(environ: Mapping[str, str] = os.environ, *, own_keys: bool = T
 
 
 def _typed(key: Key, value: Value, kind: Any) -> Any:
-    text = value.text.strip()
-    if kind is not str or key[1] in _CHECKS:  # Free text may hold a # of its own.
-        text = re.split(r"\s[#;]", text)[0].strip()
+    text = unquoted(value.text) if key[1] in _FREE_TEXT else value.bare
     said = f"{value.origin} " + ("gives a wrong value" if value.is_secret else f"is {text!r}")
     try:
         if kind in (bool, bool | None):

@@ -28,9 +28,20 @@ class Value(NamedTuple):
     origin: str
     # It came from a command or from the secrets backend.
     is_secret: bool = False
+    is_in_file: bool = False
+
+    @property
+    def bare(self) -> str:
+        """Without a comment after it or quotes around it, for the keys whose values can hold neither."""
+        return unquoted(re.split(r"\s[#;]", f" {self.text}")[0] if self.is_in_file else self.text)
 
 
 Source = dict[Key, Value]
+
+
+def unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def home_folder(environ: Mapping[str, str]) -> Path:
@@ -60,7 +71,7 @@ class Sources:
             {
                 key: value
                 for key, value in _tidied(self._expanded(their_file), not_theirs, theirs).items()
-                if value.text not in airflow_keys.GENERATED.get(key, ())
+                if key not in airflow_keys.GENERATED or value.bare not in airflow_keys.GENERATED[key]
             },
         ]
 
@@ -84,7 +95,8 @@ class Sources:
     def get(self, section: str, key: str) -> Value | None:
         """Only now is the key's command run, or its secret fetched."""
         for source in self._sources:
-            plain, command, secret = (source.get((section, key + form)) for form in FORMS)
+            names = section, section.replace(".", "_")  # A variable's name has no dots: [common.io] is COMMON_IO.
+            plain, command, secret = (source.get((names[0], key + f)) or source.get((names[1], key + f)) for f in FORMS)
             if plain and plain.text.strip():
                 return plain
             if command and command.text.strip():
@@ -135,8 +147,8 @@ def _tidied(source: Source, left_out: frozenset[Key], base: Path | str) -> Sourc
         if old in source:
             source.setdefault(new, source[old])
     for key in _FOLDERS:
-        if key in source and (path := source[key].text.strip()):
-            source[key] = source[key]._replace(text=str(_absolute(path, base)))
+        if key in source and (path := source[key].bare):
+            source[key] = source[key]._replace(text=str(_absolute(path, base)), is_in_file=False)
     for section, name in left_out:
         for form in FORMS:
             source.pop((section, name + form), None)
@@ -175,7 +187,7 @@ def _parsed(text: str, path: str) -> Source:
     except configparser.Error as error:
         raise Invalid(f"{error}: keep one of the two") from None
     return {
-        (section.strip().lower(), key): Value(value.replace("%%", "%"), f"[{section}] {key} in {path}")
+        (section.strip().lower(), key): Value(value.replace("%%", "%"), f"[{section}] {key} in {path}", is_in_file=True)
         for section in parser.sections()
         for key, value in parser.items(section)
     }

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 
@@ -17,20 +16,29 @@ from tradewind.runtime.attempt import export
 
 @contextlib.contextmanager
 def door(settings: Settings) -> Iterator[None]:
-    if sys.platform != "linux":
-        yield
-        return
     name = os.urandom(8).hex()
-    with socket.create_server(guests.address(name), family=socket.AF_UNIX) as listener:
+    try:
+        listener = socket.create_server(guests.address(name), family=socket.AF_UNIX)
+    except (OSError, RuntimeError):  # Off Linux, or in a test that forbids sockets. Only subprocesses will notice.
+        listener = None
+    outer = export(bootstrap.environment(settings) | {guests.DOOR_VARIABLE: name})
+    try:
+        with _accepting(listener) if type(listener) is socket.socket else contextlib.nullcontext():
+            yield
+    finally:
+        export(outer)
+
+
+@contextlib.contextmanager
+def _accepting(listener: socket.socket) -> Iterator[None]:
+    with listener:
         thread = threading.Thread(target=_accept, args=(listener,), daemon=True)
         thread.start()
-        outer = export(bootstrap.environment(settings) | {guests.DOOR_VARIABLE: name})
         try:
             yield
         finally:
-            export(outer)
             with socket.socket(socket.AF_UNIX) as knock:
-                knock.connect(guests.address(name))
+                knock.connect(listener.getsockname())
             thread.join()
 
 

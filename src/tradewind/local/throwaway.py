@@ -1,12 +1,16 @@
 """A store in memory, holding just the DAGs that a local run needs."""
 
 import base64
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
+from sqlalchemy import Dialect
+from sqlalchemy.util import LRUCache
 
 from tradewind.config import Settings
 from tradewind.config.settings import Secrets
@@ -25,15 +29,31 @@ from tradewind.store.database import Store
 from tradewind.store.statements import upsert
 
 
+def _in_memory() -> Store:
+    return Store("sqlite://", lambda: base64.urlsafe_b64encode(os.urandom(32)).decode())
+
+
+@functools.cache
+def _template() -> tuple[bytes, Dialect, LRUCache[Any, Any]]:
+    """An empty database, and what lets its copies share compiled statements. Both were most of a short run's time."""
+    store = _in_memory()
+    with store.write() as db:
+        t.metadata.create_all(db, checkfirst=False)
+        installation.put(db, "snapshot", "live", datetime.now(UTC))
+    with contextlib.closing(store), store.read() as db:
+        return db.connection.serialize(), db.dialect, LRUCache(500)
+
+
 class Throwaway:
     def __init__(self, settings: Settings) -> None:
         # The secrets backend is asked in this process, and not by the scheduler.
         self.settings = replace(settings, secrets=Secrets())
-        self.store = Store("sqlite://", lambda: base64.urlsafe_b64encode(os.urandom(32)).decode())
+        self.store, (image, dialect, compiled) = _in_memory(), _template()
+        self.store.engine.dialect = dialect
+        self.store.engine.update_execution_options(compiled_cache=compiled)
         self.dags: dict[str, DAG] = {}
-        with self.store.write() as db:
-            t.metadata.create_all(db, checkfirst=False)
-            installation.put(db, "snapshot", "live", datetime.now(UTC))
+        with self.store.read() as db:
+            db.connection.deserialize(image)
 
     def add(self, dag: DAG, pools: Mapping[str, int], narrow: Callable[[DagDef], DagDef] = lambda whole: whole) -> None:
         """It runs only when it is triggered, for any date, one task at a time."""

@@ -18,6 +18,7 @@ from tradewind.model.errors import Invalid
 from tradewind.model.findings import Finding
 from tradewind.model.jobs import ParseFile
 from tradewind.model.orders import Event, Exited, Order, Start
+from tradewind.model.profile import UNSETTLED
 from tradewind.model.secrets import ConnectionData
 from tradewind.model.wire import encode
 from tradewind.parsing.folders import Folders
@@ -170,7 +171,9 @@ class _Check:
                 DagReport(dag.dag_id, len(dag.tasks), schedule, version, not profile.unsettled, str(profile))
             )
             if profile.unsettled:
-                report.findings.append(Finding("dates", f"{dag.dag_id}: {profile.unsettled}", file=report.path))
+                why, lead, remedy = profile.unsettled.removeprefix(f"{UNSETTLED}: ").partition(" To settle it")
+                message = f"the dates of {dag.dag_id} are not settled: {why}"
+                report.findings.append(Finding("dates", message, (lead + remedy).strip(), report.path))
 
     def _fail(self, report: FileReport, error: str) -> None:
         report.traceback = error

@@ -6,7 +6,7 @@ import io
 import linecache
 import sys
 import zipfile
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, SimpleNamespace
 from typing import Any
 
@@ -27,11 +27,16 @@ class Archive(importlib.abc.SourceLoader):
         self._origins: dict[str, str] = {}
 
     def mount(self) -> None:
-        """Put it first on the path, as Airflow does, and let templates be read from it."""
+        """Let modules and templates be read from it."""
         for folder in self._folders:
             if folder == self.path or folder.startswith(f"{self.path}/"):
                 sys.path_importer_cache[folder] = _Folder(self, folder)
-        sys.path[:] = [self.path, *(entry for entry in sys.path if entry != self.path)]
+        tops = {name.partition("/")[0].removesuffix(".py") for name in self._zip.namelist() if name.endswith(".py")}
+        if any(PathFinder.find_spec(top) for top in tops):
+            # Its own version goes first, as in Airflow. A changed path rules out importing libraries ahead of it.
+            sys.path[:] = [self.path, *(entry for entry in sys.path if entry != self.path)]
+        else:
+            sys.meta_path.append(self)
         outer = files.pinned
         files.pinned = lambda path: self.get_data(path) if path in self._files else outer(path)
 
@@ -39,6 +44,9 @@ class Archive(importlib.abc.SourceLoader):
         every = not author_settings().core.dag_discovery_safe_mode
         paths = [f"{self.path}/{name}" for name in modules_on_top(self._zip.namelist())]
         return [path for path in paths if every or may_define_dags(self.get_data(path))]
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return None if path else self.spec(fullname, f"{self.path}/{fullname}")
 
     def spec(self, name: str, stem: str) -> ModuleSpec | None:
         for path in (f"{stem}/__init__.py", f"{stem}.py"):

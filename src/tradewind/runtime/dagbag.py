@@ -71,15 +71,17 @@ class DagBag(LoggingMixin):
         include_examples: object = False,
         safe_mode: Any = NOTSET,
     ) -> None:
-        top, stats = os.path.abspath(os.path.expanduser(dag_folder or self.dag_folder)), []
+        given = os.path.expanduser(dag_folder or self.dag_folder)
+        top, stats = os.path.abspath(given), []
         if os.path.isdir(top) and top not in sys.path:
             sys.path.append(top)
         with plugins.borrowed():
             for path in self._dag_files(top, safe_mode):
                 began = time.perf_counter()
-                found = self._process(path, only_if_updated)
+                name = given.rstrip("/") + path.removeprefix(top)  # As it was given, which may be relative.
+                found = self._process(path, name, only_if_updated)
                 took, tasks = timedelta(seconds=time.perf_counter() - began), sum(len(dag.tasks) for dag in found)
-                name = path.removeprefix(str(author_settings().code_folders["dags"]))
+                name = name.removeprefix(str(author_settings().code_folders["dags"]))
                 stats.append(FileLoadStat(name, took, len(found), tasks, str([dag.dag_id for dag in found])))
         self.dagbag_stats = sorted(stats, key=lambda stat: stat.duration, reverse=True)
 
@@ -90,7 +92,7 @@ class DagBag(LoggingMixin):
             return []
         with plugins.borrowed():
             paths = self._dag_files(os.path.abspath(filepath), safe_mode)
-            return [dag for path in paths for dag in self._process(path, only_if_updated)]
+            return [dag for path in paths for dag in self._process(path, os.fspath(filepath), only_if_updated)]
 
     def bag_dag(self, dag: DAG, root_dag: object = None) -> None:
         dag.validate()
@@ -119,12 +121,12 @@ class DagBag(LoggingMixin):
                 self.import_errors[path_of(name, folders.roots)] = problem
         return [path_of(name, folders.roots) for name in folders.files if folders.is_dag_file(name)]
 
-    def _process(self, path: str, only_if_updated: bool) -> list[DAG]:
+    def _process(self, path: str, name: str, only_if_updated: bool) -> list[DAG]:
         changed_at = os.stat(path).st_mtime_ns
         if only_if_updated and self._changed_at.get(path) == changed_at:
             return []
         self._changed_at[path] = changed_at
-        self.import_errors.pop(path, None)
+        self.import_errors.pop(name, None)
         bagged = []
         try:
             for dag in load_file(path).values():
@@ -135,7 +137,7 @@ class DagBag(LoggingMixin):
                 except Exception as error:  # The task would fail, but its file loads.
                     self.log.warning("DAG %s: %s", dag.dag_id, error)
         except (Exception, SystemExit) as error:
-            self.import_errors[path] = describe(error, path)
+            self.import_errors[name] = describe(error, path)
         return bagged
 
 

@@ -6,7 +6,7 @@ import sys
 from typing import Any, TypeVar
 
 from tradewind import compat
-from tradewind.config import author_settings
+from tradewind.config import Settings, author_settings
 from tradewind.model import guests
 from tradewind.model.requests import Request
 from tradewind.runtime.socket_link import SocketLink
@@ -15,10 +15,11 @@ from tradewind.sdk import link
 R = TypeVar("R")
 
 
-def take_names() -> None:
+def take_names(settings: Settings | None = None) -> None:
     """Make `airflow.*` and the authors' folders importable."""
     compat.install()
-    roots = [str(author_settings().code_folders[role]) for role in ("dags", "config", "plugins")]
+    folders = (settings or author_settings()).code_folders
+    roots = [str(folders[role]) for role in ("dags", "config", "plugins")]
     sys.path += [root for root in roots if root not in sys.path]
 
 

@@ -71,7 +71,9 @@ class Configuration:
     get_mandatory_value = get
 
     def getboolean(self, section: str, key: str, fallback: Any = NOTSET, **options: Any) -> Any:
-        return self._read(section, key, fallback, "true or false", lambda text: _BOOLEANS[text.strip().lower()])
+        return self._read(
+            section, key, fallback, "true or false", lambda text: _BOOLEANS[text.partition("#")[0].strip().lower()]
+        )
 
     def getint(self, section: str, key: str, fallback: Any = NOTSET, **options: Any) -> Any:
         return self._read(section, key, fallback, "a whole number", int)

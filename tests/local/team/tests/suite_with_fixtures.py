@@ -1,5 +1,6 @@
 """A team's tests that use the plugin's fixtures."""
 
+import os
 from datetime import timedelta
 from unittest import mock
 
@@ -38,6 +39,16 @@ def test_sensors_and_timers_do_not_wait(run_dag, mode):
         WaitSensor(task_id="day", time_to_wait=timedelta(days=1), deferrable=mode == "reschedule")
         PythonSensor(task_id="slow", python_callable=lambda: False, execution_timeout=timedelta(hours=1))
     assert [one.state for one in run_dag(dag).get_task_instances()] == ["success", "failed"]
+
+
+def test_a_run_where_sockets_are_forbidden_and_the_environment_is_empty(run_dag):
+    with DAG("bare") as dag:
+        PythonSensor(task_id="at_once", python_callable=lambda: True)
+    with (
+        mock.patch("socket.socket", side_effect=RuntimeError),
+        mock.patch.dict("os.environ", {"HOME": os.getcwd()}, clear=True),
+    ):
+        assert run_dag(dag).state == "success"
 
 
 def test_commands_in_a_run_act_on_the_tests_variables(run_dag):
