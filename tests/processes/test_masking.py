@@ -16,8 +16,8 @@ from airflow.sdk import DAG, Connection, Param, task
 
 PASSWORD = "{{ conn.leaky.password }}"
 AT_PARSE = Connection.get("leaky").password
-SHOWN = {"doc_md": AT_PARSE, "params": {"p": Param(AT_PARSE, minLength=8)}, "default_args": {"api_key": "S3CR3T".lower()}}
-with DAG("leaky", **SHOWN):
+SHOWN = {"doc_md": AT_PARSE, "params": {"p": Param(AT_PARSE, minLength=8)}}
+with DAG("leaky", default_args={"api_key": "S3CR3T".lower()}, **SHOWN):
     @task
     def output():
         connection = Connection.get("leaky")
