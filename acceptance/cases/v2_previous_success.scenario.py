@@ -1,0 +1,4 @@
+def run(case):
+    case.unpause()
+    case.wait_runs(3)
+    case.linger()
