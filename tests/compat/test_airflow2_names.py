@@ -113,6 +113,15 @@ def test_an_operator_of_ones_own_may_push_pull_and_skip_the_old_way():
     assert (states(run), pulled(run, "gate")) == ({"gate": "success", "later": "skipped"}, 1)
 
 
+def test_an_argument_that_is_named_after_an_old_key_disturbs_no_other():
+    from airflow.operators.python import PythonOperator
+
+    with DAG("d", schedule=None, airflow_version=2) as dag:
+        given = {"next_execution_date": "text"}
+        PythonOperator(task_id="a", python_callable=lambda **kwargs: kwargs["next_ds"], op_kwargs=given)
+    assert pulled(dag.test(logical_date=DATE), "a") == "2024-03-05"
+
+
 def test_the_email_operator_renders_and_sends(monkeypatch):
     from airflow.operators.email_operator import EmailOperator
 

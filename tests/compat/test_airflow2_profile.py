@@ -23,7 +23,7 @@ from tradewind.store import tables as t
 
 START = "start_date=datetime(2024, 1, 1)"
 NIGHTLY = f'dag = DAG("d", schedule="@daily", {START})'
-RAN_AS_2 = replace(AIRFLOW_2, basis="file")
+RAN_AS_2 = replace(AIRFLOW_2, basis="file", relied_on=("cron_intervals", "catchup"))
 
 
 class Past:
@@ -135,6 +135,24 @@ def test_a_dag_keeps_the_rules_it_has_run_under_until_it_says_otherwise(parse):
     assert parse(migrated.replace('"d",', '"d", airflow_version=3,'), RAN_AS_2).profile.rules == AIRFLOW_3
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("schedule_interval=None", ""),
+        ('schedule_interval="@daily", catchup=False', 'schedule="@daily"'),
+        ('timetable=CronTriggerTimetable("@daily", timezone="UTC")', 'schedule="@daily"'),
+        ("concurrency=3", "max_active_tasks=3"),
+    ],
+)
+def test_a_migration_that_leans_on_the_new_defaults_changes_no_run(parse, before, after):
+    text = "from airflow.timetables.trigger import CronTriggerTimetable\n" + f'dag = DAG("d", {START}, %s)'
+    old = parse(text % before)
+    new = parse(f"import airflow.sdk\n{text % after}", old.profile)
+    assert new.schedule == old.schedule
+    assert new.catchup == old.catchup or new.schedule == Unscheduled()
+    assert parse(f"import airflow.sdk\n{text % after}", new.profile).profile == new.profile
+
+
 def test_a_files_dags_cost_one_question(parse):
     parse('for name in "abcd": globals()[name] = DAG(name)', past := Past(None))
     assert past.questions == [("a", "b", "c", "d")]
@@ -184,7 +202,7 @@ def test_an_unsettled_dag_waits_and_its_runs_by_hand_settle_nothing(sim):
     sim.add(daily(RAN_AS_2))
     assert seen() == (["r", *(f"scheduled__2024-01-0{day}T00:00:00+00:00" for day in (1, 2))], None, RAN_AS_2)
     profiles = {process.job.run.run_id: process.job.code.profile for process in sim.processes.values()}
-    assert profiles.pop("r") == AIRFLOW_3 and set(profiles.values()) == {RAN_AS_2}
+    assert profiles.pop("r") == AIRFLOW_3 and set(profiles.values()) == {AIRFLOW_2}
 
 
 def test_a_change_of_profile_loses_no_slot_to_a_taken_id(sim):

@@ -25,6 +25,8 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     # Its code may use `execution_date` and its kin, Airflow 2's `xcom_pull`, and SLAs.
     old_names: bool = False
+    # Which of the first five fields the DAG's arguments leave in force. Only these carry over from its past runs.
+    relied_on: tuple[str, ...] = ()
     # What decided the version; None if nothing did. The reason says it in words, to follow "because".
     basis: Literal["argument", "history", "file", "setting"] | None = None
     reason: str = ""
@@ -34,11 +36,11 @@ class Profile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def rules(self) -> "Profile":
         """Just what bears on runs."""
-        return replace(self, old_names=False, basis=None, reason="", unsettled=None)
+        return replace(self, old_names=False, relied_on=(), basis=None, reason="", unsettled=None)
 
     def for_jobs(self) -> "Profile":
-        """Without the words, which no attempt reads."""
-        return replace(self, reason="", unsettled=None)
+        """Without the explanations, which no attempt reads."""
+        return replace(self.rules, old_names=self.old_names)
 
     def __str__(self) -> str:
         return self.unsettled or f"Airflow {self.airflow_version}" + f", because {self.reason}" * bool(self.reason)

@@ -127,7 +127,7 @@ class TaskInstance(_View):
         self.dag_id = info.dag_id
         self.run_id = info.run_id
         self.task_id = info.task_id
-        self.map_index = info.map_index
+        self.map_index: int = info.map_index
 
     def __repr__(self) -> str:
         index = f" map_index={self.map_index}" if self.map_index >= 0 else ""

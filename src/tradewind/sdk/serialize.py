@@ -48,7 +48,7 @@ def serialize_dag(dag: DAG) -> DagDef:
         dag_id=dag.dag_id,
         tasks=tuple(_task(dag, task, bounds) for task in tasks),
         groups=tuple(map(_group, dag.task_group_dict.values())),
-        profile=dag.profile if dag.profile.basis else dialect.judged(dag, has_start=bounds.earliest is not None),
+        profile=dialect.judged(dag, has_start=bounds.earliest is not None),
         schedule=schedule,
         asset_condition=condition,
         batch_asset_events=batches,

@@ -5,8 +5,9 @@ from typing import Any
 
 from pendulum import DateTime
 
-from tradewind.compat.airflow2.reads import OldDag, OldInstance, is_external, old_run_type
+from tradewind.compat.airflow2.reads import OldDag, is_external, old_run_type
 from tradewind.sdk import scopes
+from tradewind.sdk.asset_events import TriggeringEvents
 from tradewind.sdk.configuration import conf
 from tradewind.sdk.context import ASKED, KNOWN_KEYS, Context, Factory
 from tradewind.sdk.jinja import FILTERS
@@ -38,12 +39,12 @@ def _previous(context: Context) -> DateTime | None:
 
 
 def _last_success(context: Context) -> DateTime | None:
-    return OldInstance(context.instance).get_previous_execution_date("success") if "ti" in context else None
+    return getattr(context.run.previous_success, "logical_date", None)
 
 
 def _dataset_events(context: Context) -> dict[str, list[Any]]:
     by_uri: dict[str, list[Any]] = {}
-    for asset, events in context["triggering_asset_events"].items():
+    for asset, events in TriggeringEvents(context.run.info).items():
         for event in events if hasattr(asset, "uri") else ():
             vars(event).update(dataset=event.asset, uri=asset.uri, dataset_uri=asset.uri)
             by_uri.setdefault(asset.uri, []).append(event)
@@ -60,8 +61,8 @@ def _formatted(form: str, date: Factory) -> Factory:
 
 
 _NEIGHBOURS: dict[str, Factory] = {
-    "next": lambda context: context["next_execution_date"],
-    "prev": lambda context: context["prev_execution_date"],
+    "next": _next,
+    "prev": _previous,
     "yesterday": lambda context: _date(context) - _DAY,
     "tomorrow": lambda context: _date(context) + _DAY,
 }

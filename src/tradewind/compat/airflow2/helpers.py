@@ -37,7 +37,8 @@ DEFAULT_LOGGING_CONFIG: dict[str, Any] = {
 
 def days_ago(n: int, hour: int = 0, minute: int = 0, second: int = 0, microsecond: int = 0) -> datetime:
     """In UTC, whatever `[core] default_timezone` says, as in Airflow 2.11."""
-    return timezone.utcnow().replace(hour=hour, minute=minute, second=second, microsecond=microsecond) - timedelta(days=n)
+    today = timezone.utcnow()
+    return today.replace(hour=hour, minute=minute, second=second, microsecond=microsecond) - timedelta(days=n)
 
 
 def apply_defaults(constructor: T) -> T:

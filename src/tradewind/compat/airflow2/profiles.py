@@ -1,7 +1,7 @@
 """Decides whose rules a DAG follows. Dates are never guessed: a profile has its evidence, or says that it has none."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -22,6 +22,13 @@ _SETTINGS = {
     "create_delta_data_intervals": "delta_intervals",
     "catchup_by_default": "catchup",
     "batch_asset_events": "batch_asset_events",
+}
+_EFFECTS = {
+    "cron_intervals": "date each run one interval earlier",
+    "delta_intervals": "date each run one interval earlier",
+    "catchup": "catch up from its start_date",
+    "batch_asset_events": "batch its asset events",
+    "daily_if_omitted": "run it daily, as it names no schedule",
 }
 
 
@@ -46,14 +53,17 @@ def _past(dags: list[DAG]) -> dict[str, Profile]:
 def _resolve(dag: DAG, past: Profile | None) -> Profile:
     found = _with_settings(_evidence(dag))
     old_names = found.airflow_version == 2 or found.basis is None
-    if past and (past := _with_settings(past.rules)) and (found.basis is None or past != found.rules):
-        reason = f"it has already run under these rules: to change them, give the DAG airflow_version={_other(past)}"
-        found = replace(past, basis="history", reason=reason)
+    if past and ((kept := _kept(past, found)) != found.rules or found.basis is None):
+        reason = "it has already run under these rules, which only the DAG's argument airflow_version replaces"
+        found = replace(kept, basis="history", reason=reason)
     return replace(found, old_names=old_names or found.airflow_version == 2)
 
 
-def _other(profile: Profile) -> str:
-    return "3" if profile.airflow_version == 2 else "2 or 3"
+def _kept(past: Profile, found: Profile) -> Profile:
+    """A default that the runs never used is no part of their past: a migration may well drop `catchup=False`."""
+    fresh = found.rules if found.basis else replace(_VERSIONS[past.airflow_version], daily_if_omitted=False)
+    names = ("airflow_version", "dates_all_runs", "limits_tasks_over_runs", *past.relied_on)
+    return _with_settings(replace(fresh, **{name: getattr(past, name) for name in names}))
 
 
 def _with_settings(profile: Profile) -> Profile:
@@ -92,33 +102,37 @@ def _markers(dag: DAG) -> tuple[str, str]:
 
 
 def judged(dag: DAG, has_start: bool) -> Profile:
-    """The profile of a DAG that nothing decides, which is unsettled if the two versions would give it other runs."""
-    if not (differences := list(_differences(dag, has_start))):
-        return replace(dag.profile, reason=f"{dag.profile.reason}, and either would schedule the same runs")
+    """The profile to store. If nothing decided it, it is unsettled where the two versions would give other runs."""
+    profile = replace(dag.profile, relied_on=_relied_on(dag))
+    if profile.basis:
+        return profile
+    if not (differences := _differences(dag, profile.relied_on, has_start)):
+        return replace(profile, reason=f"{profile.reason}, and either would schedule the same runs")
     line = "give the DAG airflow_version=2 or airflow_version=3"
     if not dag._old_arguments:
         line = (
             "add `from airflow.sdk import DAG` to its file for Airflow 3, or give the DAG airflow_version=2. To settle "
             "all such DAGs, set [core] airflow_version to 2 or 3"
         )
-    text = f"{UNSETTLED}: {dag.profile.reason}, and Airflow 2 would {' and '.join(differences)}. To settle it, {line}."
-    return replace(dag.profile, unsettled=text)
+    text = f"{UNSETTLED}: {profile.reason}, and Airflow 2 would {' and '.join(differences)}. To settle it, {line}."
+    return replace(profile, unsettled=text)
 
 
-def _differences(dag: DAG, has_start: bool) -> Iterator[str]:
-    old, new, schedule = _with_settings(AIRFLOW_2), _with_settings(AIRFLOW_3), dag.schedule
-    if dag.timetable.asset_condition is not None:
-        yield "give its asset-triggered runs a logical date"
+def _relied_on(dag: DAG) -> tuple[str, ...]:
+    timetable, is_omitted = dag.timetable, dag.schedule is None and not dag._has_schedule
+    uses = {
+        "cron_intervals": timetable.periodic and isinstance(dag.schedule, str),
+        "delta_intervals": timetable.periodic and (is_omitted or isinstance(dag.schedule, timedelta | relativedelta)),
+        "catchup": timetable.periodic and dag._catchup is None,
+        "batch_asset_events": timetable.asset_condition is not None and timetable.batch_asset_events is None,
+        "daily_if_omitted": is_omitted,
+    }
+    return tuple(name for name, is_used in uses.items() if is_used)
+
+
+def _differences(dag: DAG, relied_on: tuple[str, ...], has_start: bool) -> list[str]:
+    old, new = _with_settings(AIRFLOW_2), _with_settings(AIRFLOW_3)
+    found = ["give its asset-triggered runs a logical date"] * (dag.timetable.asset_condition is not None)
     if not has_start and (old.catchup if dag._catchup is None else dag._catchup):
-        return  # Airflow 2 would never have scheduled it.
-    if schedule is None and not dag._has_schedule:
-        yield "run it daily, as it names no schedule"
-    if not dag.timetable.periodic:
-        return
-    is_cron, is_delta = isinstance(schedule, str), isinstance(schedule, timedelta | relativedelta)
-    if (is_cron and old.cron_intervals != new.cron_intervals) or (
-        is_delta and old.delta_intervals != new.delta_intervals
-    ):
-        yield "date each run one interval earlier"
-    if dag._catchup is None and old.catchup != new.catchup:
-        yield "catch up from its start_date"
+        return found  # Airflow 2 would never have scheduled it by time.
+    return found + [_EFFECTS[name] for name in relied_on if getattr(old, name) != getattr(new, name)]

@@ -1,6 +1,5 @@
 """SLAs, as deadlines: a task must have succeeded so long after its scheduled run's interval has ended."""
 
-import html
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -58,6 +57,8 @@ def _check(dag: DAG, sla: timedelta, context: dict[str, Any]) -> None:
             callback(dag, late_list, blocking_list, misses, blocking)
     finally:
         if to := sorted({address for task in late for address in as_list(task.email)}):
+            import html
+
             from tradewind.sdk.mail import send_email
 
             body = f"Late, at {due}:\n{late_list}\n\nNot yet done:\n{blocking_list}"

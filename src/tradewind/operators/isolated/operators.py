@@ -67,9 +67,7 @@ class _IsolatedOperator(PythonOperator):
         return source_of(self.python_callable)
 
     def determine_kwargs(self, context: Mapping[str, Any]) -> Mapping[str, Any]:
-        offered = {name: context[name] for name in _PORTABLE if name in context}
-        if "execution_date" in context:
-            offered |= {name: context[name] for name in dialect.DATE_KEYS}
+        offered = {name: context[name] for name in (*_PORTABLE, *dialect.DATE_KEYS) if name in context}
         for name in set(_RECORDS).intersection(parameters_of(self.python_callable).named) - self.op_kwargs.keys():
             record = context[name]
             fields = {field: getattr(record, field) for field in record.info.__struct_fields__}
