@@ -1,0 +1,4 @@
+name: rides
+profile: rides
+flags:
+  send_anonymous_usage_stats: false

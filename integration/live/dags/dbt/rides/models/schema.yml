@@ -1,0 +1,6 @@
+version: 2
+models:
+  - name: station_minutes
+    columns:
+      - name: station
+        data_tests: [unique]

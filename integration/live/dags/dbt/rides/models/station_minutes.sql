@@ -1,0 +1,1 @@
+select station, sum(minutes) as minutes from {{ ref('raw_rides') }} group by station

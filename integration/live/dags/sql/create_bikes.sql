@@ -1,0 +1,1 @@
+CREATE TABLE {{ params.table }} (id int, km int, seen text);

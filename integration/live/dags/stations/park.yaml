@@ -1,0 +1,5 @@
+station: park
+team: leisure
+schedule: "@daily"
+table: bikes.park
+required: [ride]

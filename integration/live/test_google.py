@@ -1,0 +1,42 @@
+"""The Google provider on emulators of GCS and BigQuery."""
+
+import httpx
+import pytest
+
+from acceptance.engine import wait_for
+
+
+@pytest.fixture(scope="module")
+def rides(live):
+    return live.execute("google_rides", is_empty="failed")
+
+
+def test_files_are_loaded_summarised_and_checked(rides):
+    assert rides.xcom("objects") == ["rides/2026-03-02/part-0.parquet"]
+    assert [(row["day"], int(row["minutes"])) for row in rides.xcom("rows")] == [("2026-03-02", 15)]
+    assert "Test failed" in rides.log("is_empty")
+
+
+def test_an_extra_link(rides):
+    links = rides.get("/taskInstances/bucket/links")["extra_links"]
+    assert "/storage/browser/landing" in links["GCS Storage"]
+
+
+def test_a_factorys_dag_can_run_twice_for_a_date(live, rides, emulators):
+    wait_for("the DAG", lambda: live.status("GET", "/dags/station_park") == 200, 100, 0.1)
+    for command in ("dags test station_park 2026-03-02", "tasks test station_park load 2026-03-02"):
+        result = live.cli(*command.split(), timeout=100)
+        assert result.returncode == 0, result.stdout + result.stderr
+    table = httpx.get(f"{emulators.url('bigquery')}/bigquery/v2/projects/cycles/datasets/bikes/tables/park")
+    assert table.json()["numRows"] == "3"
+
+
+def test_a_deferred_gcs_sensor(live, emulators):
+    storage = emulators.url("gcs")
+    httpx.post(f"{storage}/storage/v1/b", json={"name": "flags"}).raise_for_status()
+    run = live.begin("google_waits")
+    wait_for("the deferral", lambda: run.states()["flag"] in ("deferred", "failed"), 100, 0.1)
+    upload = {"uploadType": "media", "name": "2026-03-02/done"}
+    headers = {"Content-Type": "text/plain"}
+    httpx.post(f"{storage}/upload/storage/v1/b/flags/o", params=upload, headers=headers, content="x").raise_for_status()
+    live.finish(run)
