@@ -179,3 +179,23 @@ def test_descriptors_processes_and_memory_level_off_over_edits_and_runs(new_serv
     (descriptors, memory), (later_descriptors, later_memory) = usage_after(range(10)), usage_after(range(10, 40))
     assert later_descriptors <= descriptors + 2
     assert later_memory < memory * 1.05
+
+
+def test_a_naive_datetime_crosses_time_zones_unchanged(server):
+    source = f"""{WAIT}
+from datetime import datetime
+def move_to(zone):
+    os.environ["TZ"] = zone
+    time.tzset()
+with DAG("naive"):
+    @task
+    def push():
+        move_to("UTC")
+        return datetime(2024, 3, 10, 2, 30)
+    @task
+    def pull(ti):
+        move_to("America/New_York")
+        return repr(ti.xcom_pull("push"))
+    push() >> pull()
+"""
+    assert server.run("naive", source).xcom("pull") == "datetime.datetime(2024, 3, 10, 2, 30)"

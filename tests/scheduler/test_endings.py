@@ -10,7 +10,7 @@ from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import FixedLength, GroupDef, OutputLength
 from tradewind.model.errors import Conflict
 from tradewind.model.requests import CallbacksDone, Finish, PushXCom
-from tradewind.model.runs import Deferred, Failed, Succeeded
+from tradewind.model.runs import Deferred, Failed, Question, Succeeded
 from tradewind.model.states import RunState, TaskState
 from tradewind.operations import dags, instances, runs
 from tradewind.operations.instances import Selection
@@ -181,3 +181,13 @@ def test_consecutive_failed_runs_pause_the_dag(sim):
         sim.finish("a", outcome)
         paused.append(sim.rows(t.dag)[0].is_paused)
     assert paused == [False, False, False, True]
+
+
+def test_a_question_that_its_defaults_answer_is_no_longer_open(sim):
+    sim.add(dag("d", task("ask")))
+    sim.trigger("d")
+    question = Question(subject="?", options=("yes", "no"), defaults=("no",))
+    sim.finish("ask", Deferred(until=question, method="go_on", timeout_at=sim.now() + timedelta(minutes=1)))
+    sim.pass_time(minutes=1)
+    (row,) = sim.rows(t.question)
+    assert (row.answer["chosen_options"], row.answered_by, bool(row.answered_at)) == (["no"], None, True)

@@ -194,6 +194,8 @@ def time_up(run: Run, instance: Instance, wait: Deferred, now: datetime) -> None
         resume = Resumption(method=wait.method, kwargs=wait.kwargs, timed_out=not arrived)
         instance.suspension = Suspension(wait, resume)
         run.touch(instance)
+        if isinstance(wait.until, Question) and wait.until.defaults:
+            run.changes.defaulted.append((instance, wait.until.defaults))
 
 
 def execution_deadline(run: Run, instance: Instance) -> datetime | None:

@@ -136,6 +136,8 @@ class Changes:
         self.xcoms: list[tuple[Instance, str, str]] = []
         self.cleared: list[Instance] = []
         self.questions: list[Instance] = []
+        # Questions whose time is up, and the defaults that answer them.
+        self.defaulted: list[tuple[Instance, tuple[str, ...]]] = []
         self.emissions: list[tuple[Instance, Emission]] = []
         self.callbacks: list[Callback] = []
         self.record = self.ended = False

@@ -79,6 +79,7 @@ _DROP_XCOMS = _delete(t.xcom, "dag_run_id", "task_id", "map_index")
 _DROP_STORE = _delete(t.task_store, "dag_run_id", "serial")
 _DROP_QUESTION = _delete(t.question, "dag_run_id", "serial")
 _ADD_QUESTION = _insert(t.question, ["dag_run_id", "serial", "asked", "asked_at"])
+_ANSWER = _update(t.question, ["answer", "answered_at"], "dag_run_id", "serial")
 _ADD_CALLBACK = _insert(t.callback, ["dag_run_id", "key", "due_at", "data"], replace=["due_at", "data"])
 _DROP_CALLBACK = _delete(t.callback, "dag_run_id", "key")
 _READ_CALLBACKS = Prepared(lambda _: sa.select(t.callback.c.data).where(_is(t.callback, "dag_run_id")))
@@ -155,7 +156,7 @@ def save(db: Connection, runs: Iterable[Run], now: datetime) -> list[tuple[Run, 
 
 _ORDER = [
     _SET_INSTANCE, _ADD_INSTANCE, _ADD_TRY, _DROP_XCOMS, PUT_XCOM, _DROP_STORE, _DROP_QUESTION, _ADD_QUESTION,
-    _ADD_CALLBACK,
+    _ANSWER, _ADD_CALLBACK,
 ]  # fmt: skip
 
 
@@ -187,6 +188,9 @@ def _collect(
     for i in changes.questions:
         if i.suspension and isinstance(wait := i.suspension.wait, Deferred):
             rows[_ADD_QUESTION].append({"dag_run_id": run, "serial": i.serial, "asked": wait.until, "asked_at": now})
+    for i, options in changes.defaulted:
+        answer = {"chosen_options": options, "params_input": {}}
+        rows[_ANSWER].append({"the_dag_run_id": run, "the_serial": i.serial, "answer": answer, "answered_at": now})
     for callback in changes.callbacks:
         data = msgspec.json.encode(callback).decode()
         rows[_ADD_CALLBACK].append({"dag_run_id": run, "key": callback.key, "due_at": callback.due_at, "data": data})
