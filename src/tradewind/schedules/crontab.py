@@ -60,7 +60,10 @@ def series_of(expression: str) -> Series:
     try:
         expanded = croniter.expand(" ".join(fields))[0]
     except ValueError as error:
-        raise Invalid(f"The cron expression {expression!r} is not valid: {error}") from None
+        raise Invalid(
+            f"The cron expression {expression!r} is not valid: {str(error).rstrip('.')}. Its fields are the minute "
+            "(0-59), hour (0-23), day of month (1-31), month (1-12) and weekday (0-7)."
+        ) from None
 
     def values(index: int, size: int) -> list[int]:
         return list(range(size)) if "*" in expanded[index] else sorted({int(value) for value in expanded[index]})
