@@ -31,7 +31,7 @@ def validate(paths: Sequence[str]) -> Report:
     problems: dict[Problem, None] = {}
     owners: dict[tuple[Path, str], str] = {}
     warnings: list[str] = []
-    found = {file: source for path in paths or [None] for file, source in _files_at(path)}
+    found = {file: source for path in paths or [_absolute(None)] for file, source in _files_at(path)}
     for path, source in found.items():
         try:
             file = reading.open_spec(path, source)
@@ -87,7 +87,7 @@ def _absolute(path: str | None) -> str:
     return whole
 
 
-def _files_at(path: str | None) -> list[tuple[str, LiveFiles]]:
+def _files_at(path: str) -> list[tuple[str, LiveFiles]]:
     source = LiveFiles(root_for(whole := _absolute(path)))
     if os.path.isdir(whole):
         return [(file, source) for file in specs_in(Path(whole))]

@@ -59,14 +59,15 @@ class _Builder:
         self._making: list[Node] = []
 
     def build(self) -> DAG:
-        spec, arguments = self._spec, {}
+        spec = self._spec
+        arguments: dict[str, Any] = {"airflow_version": 3}
         for name, value in spec.arguments.items():
             with self._problems, blaming(spec.places.get(name, spec.at)):
                 is_default = name == "default_args" and isinstance(value, dict)
                 arguments[name] = self._defaults(value) if is_default else self._value(value, _UNKNOWN)
         zone = arguments.pop("timezone", None)
         with self._problems, blaming(spec.places.get("dag_id", spec.at)):
-            dag = DAG(spec.dag_id, **{"airflow_version": 3} | arguments)
+            dag = DAG(spec.dag_id, **arguments)
             dag.fileloc = spec.file or spec.at.file
             dag.timezone = timezone.parse_timezone(zone) if zone else dag.timezone
             dag.user_defined_filters = shell.FILTERS | (dag.user_defined_filters or {})
@@ -106,7 +107,7 @@ class _Builder:
         return made
 
     def _group(self, node: GroupSpec, parent: TaskGroup | None) -> TaskGroup:
-        arguments = {
+        arguments: dict[str, Any] = {
             name: self._defaults(value) if name == "default_args" else self._value(value, _UNKNOWN)
             for name, value in node.arguments.items()
         } | {"group_id": node.id, "parent_group": parent}
@@ -193,7 +194,7 @@ class _Builder:
             return tuple(items) if kind is tuple else items
         if kind is Text:
             text = value.text
-            is_safe = not field.is_rendered or (is_plain_text(text) and not text.endswith(field.file_endings))
+            is_safe = not field.is_rendered or (is_plain_text(text) and not text.endswith((*field.file_endings, "\n")))
             return text if is_safe else literal(text)
         if kind is Import:
             return imported(value)
@@ -232,7 +233,8 @@ class _Builder:
             for need in (node.teardown_of or ()) if isinstance(node, TaskSpec) else ():
                 self._join(node, need, as_setup=True)
             for need in node.needs:
-                if isinstance(node, TaskSpec) and not isinstance(other := self._nodes.get(need.name), GroupSpec):
+                is_plain = isinstance(node, TaskSpec) and not isinstance(self._nodes.get(need.name), GroupSpec)
+                if is_plain or self._spec.wires_in_order:
                     self._join(node, need)
                 else:
                     other = self._nodes.get(need.name, node)
@@ -277,11 +279,12 @@ def _refusal(node: TaskSpec, maker: Any, error: Exception) -> SpecError:
     kind, text = getattr(maker, "operator_class", maker) if node.function else maker, explained(error)
     known = argument_names(kind)
     for name in node.arguments if node.function else (*node.arguments, *(node.expand or ())):
-        if name not in known and "Invalid arguments" in text:
+        if name not in known and ("Invalid arguments" in text or "missing" in text):
             hint = suggest(name, known, f"It takes {', '.join(sorted(known - argument_names(BaseOperator))) or 'none'}")
             return SpecError(f"{kind.__name__} takes no argument {name!r}", node.places.get(name, node.at), hint)
     if "missing" in text or "needs" in text:
-        return SpecError(text.replace(".__init__()", " is"), node.at, "Add it under `with`")
+        hint = "Add it" if node.places.keys() & {"operator", "decorator"} else "Add it under `with`"
+        return SpecError(text.replace(".__init__()", " is"), node.at, hint)
     return SpecError(text, next((at for name, at in node.places.items() if f"{name}=" in text), node.at))
 
 

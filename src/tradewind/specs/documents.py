@@ -258,6 +258,8 @@ def _yaml_events(text: str, file: str, version: Version) -> Iterator[_Event]:
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> SpecError:
     said = " ".join(filter(None, [error.problem, error.context]))
+    if "nesting depth" in said:  # libyaml looks ahead, and so may get there first.
+        return SpecError(_TOO_DEEP, Place(file), "Flatten them")
     # An unclosed quote or bracket, or a key without a colon, is noticed only further on.
     mark = error.context_mark if re.search("quoted scalar|flow|simple key", said) else error.problem_mark
     line, column = (mark.line, mark.column) if mark else (0, 0)
@@ -287,7 +289,7 @@ def _scalar(event: Any, version: Version, at: Place) -> Any:
 
 
 def _old_scalar(event: Any, at: Place) -> Any:
-    tag = event.tag or _resolver.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+    tag = event.tag or _resolver.resolve(yaml.ScalarNode, event.value, event.implicit)
     if tag == f"{_YAML}merge":
         return _MERGE
     if tag.removeprefix(_YAML) not in ("null", "bool", "int", "float", "timestamp", "binary"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import pickle
 from typing import Any
 
@@ -23,7 +24,7 @@ def load(path: str) -> list[DAG]:
     if source and (cached := source.recall(path)):
         with contextlib.suppress(Exception):  # Reading the spec again is always right.
             specs = pickle.loads(cached)
-    if specs is None:
+    if not specs or any(os.environ.get(name) != was for name, was in (specs[0].environment or {}).items()):
         specs = _read(path, source)
     try:
         return [build(spec) for spec in specs]
@@ -36,6 +37,6 @@ def _read(path: str, source: Any) -> list[DagSpec]:
     # Not an import statement, which parsing would take for something that attempts need.
     reading = importlib.import_module("tradewind.specs.reading")
     specs: list[DagSpec] = reading.read(reading.open_spec(path, source))
-    if source:
+    if source and all(spec.environment is not None for spec in specs):
         source.remember(path, pickle.dumps(specs))
     return specs

@@ -111,3 +111,7 @@ class DagSpec(Struct, kw_only=True):
     places: dict[str, Place] = {}
     # Logged when the file is parsed, and printed by `spec validate`.
     warnings: list[str] = []
+    # Edges are drawn node by node, so one at a group may reach tasks that are not yet known to be in its middle.
+    wires_in_order: bool = False
+    # The environment variables that went into it, with their values. None if it must be read anew each time.
+    environment: dict[str, str | None] | None = {}

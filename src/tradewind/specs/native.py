@@ -175,7 +175,12 @@ class _Reader:
     def _check_types(self, given: Map, arguments: Mapping[str, str]) -> None:
         for name, value in given.items():
             kind, wanted = SIMPLE_TYPES.get(arguments.get(name, "").removesuffix(" | None"), (None, ""))
-            if kind and value is not None and not marker_of(value) and type(value) not in (kind, kind is str and Filled):
+            if (
+                kind
+                and value is not None
+                and not marker_of(value)
+                and type(value) not in (kind, kind is str and Filled)
+            ):
                 hint = f"Write {wanted}, {'in' if kind is str else 'without'} quotes"
                 self._problems.add(f"{name} cannot be {shown(value)}", given.places[name], hint)
 
@@ -215,7 +220,8 @@ class _Reader:
 
     def _id(self, node: Map, what: str) -> str:
         if "id" not in node:
-            self._check_keys(node, f"a {what}", TASK_WORDS, TASK_ARGUMENTS, _ELSEWHERE_IN_TASKS, None, "with")
+            for key in node.keys() & {"task_id", "group_id", "name"}:
+                raise SpecError(f"{key!r} means nothing in a {what}", node.key_places[key], "Write `id`")
             raise SpecError(f"The {what} has no id", node.at, "Add `id: name`")
         if len(name := text(node["id"], node.places["id"], "An id")) > 250:
             raise SpecError("The id is too long", node.places["id"], "Keep to 250 characters")
@@ -263,8 +269,8 @@ class _Reader:
             with self._problems:
                 label = None
                 if isinstance(need, Map):
-                    entries(need, at, "an edge", ("id", "label"))
-                    need, label = need.get("id"), text(need.get("label"), at, "A label")
+                    edge = entries(need, at, "an edge", ("id", "label"))
+                    need, label = edge.get("id"), text(edge.get("label"), at, "A label")
                 name = self._full_name(text(need, at, "What a task needs"), at, group)
                 names, template = self._families.get(name, ([name], node))
                 self._values.count(at, 1 + len(names) // 10)
@@ -275,7 +281,7 @@ class _Reader:
         return needs
 
     def _last_of(self, name: str) -> str:
-        task = self._tasks.get(name, {})
+        task: Mapping[str, Any] = self._tasks.get(name, {})
         return f"{name}_checks" if task.get("checks") and task.keys() & {"uses", "call", "bash"} else name
 
     def _expansion(self, node: TaskSpec | GroupSpec, given: Map, are_arguments: bool) -> None:

@@ -270,7 +270,7 @@ class PythonPattern(Pattern):
             claims = getattr(module, "CLAIMS", [])
             self.claims = [claims] if isinstance(claims, str) else list(claims)
             hints = typing.get_type_hints(function, include_extras=True)
-            fields = [
+            fields: list[Any] = [
                 (name, hints.get(name, Any), *([] if each.default is each.empty else [each.default]))
                 for name, each in inspect.signature(function).parameters.items()
             ]

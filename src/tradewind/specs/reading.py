@@ -31,7 +31,7 @@ def reader_of(file: SpecFile) -> str | None:
 def read(file: SpecFile) -> list[DagSpec]:
     reader = reader_of(file)
     try:
-        return importlib.import_module(reader).read(file) if reader else native.read(file)  # type: ignore[no-any-return]
+        return importlib.import_module(reader).read(file) if reader else native.read(file)
     except SpecError as error:
         error.dag_ids = file.dag_ids or _guess_ids(file, reader)
         raise

@@ -1,0 +1,1 @@
+INSERT INTO closes VALUES ('{{ business_date }}')

@@ -1,0 +1,1 @@
+SELECT COUNTIF({{ params.check.column }} IS NULL) = 0 FROM `{{ params.table }}`

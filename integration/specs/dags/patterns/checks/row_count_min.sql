@@ -1,0 +1,1 @@
+SELECT COUNT(*) >= {{ params.check.value }} FROM `{{ params.table }}`
