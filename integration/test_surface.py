@@ -132,6 +132,7 @@ def test_older_google_lines_import_and_run(version, envs):
             ti = dag.test().get_task_instance("q")
         sent = hook.return_value.insert_job.call_args.kwargs["configuration"]["query"]["query"]
         loaded = sum(not why for why in modules.values()) / len(modules)
-        print(json.dumps([google.__version__, ours, loaded > 0.85, ti.state, sent, ti.xcom_pull("q", key="job_id_path")]))
+        pushed = ti.xcom_pull("q", key="job_id_path")
+        print(json.dumps([google.__version__, ours, loaded > 0.85, ti.state, sent, pushed]))
     """
     assert run(script, envs / f"google-{version}") == [version, {}, True, "success", "select 'old'", "p:EU:j"]

@@ -74,6 +74,7 @@ def test_a_provider_adds_hooks_decorators_settings_and_asset_rules(site):
         assert task.acme is task.bash and not hasattr(task, "absent")
         assert (conf.getint("acme", "size", fallback=1), conf.get("acme", "unset", fallback="x")) == (7, "x")
         assert Asset("acme://h/t/").uri == "acme://h:99/t"
+        assert Asset("acme://h:port/t").uri == "acme://h:port/t"
     """)
     assert "The provider broken is left out, since it fails to load: ModuleNotFoundError" in done.stderr
 
@@ -92,6 +93,11 @@ def test_a_template_knows_the_providers_without_importing_them_and_never_stale_o
     assert site(script).stdout.split() == ["8", "2", "False"]
     site.add("other", "info = dict")
     assert site(script).stdout.split() == ["8", "3", "False"]
+
+
+def test_a_plain_interpreter_finds_hooks_too(site):
+    script = "import sys, tradewind\ndel sys.meta_path[0]\nprint(tradewind.Connection('c', 'acme').get_hook().given)"
+    assert site(script).stdout == "('c', None)\n"
 
 
 def test_providers_are_listed(site):

@@ -59,6 +59,8 @@ def install(
                 subprocess.run([*remove, "apache-airflow"], capture_output=True)
     if failed:
         raise Invalid(f"could not install {', '.join(names)}: check the names and versions in the message above")
+    if empty:
+        print("The apache-airflow above was an empty stand-in, and is removed again.")
     print(f"Installed {', '.join(names)}. Restart Tradewind if it is running.")
 
 

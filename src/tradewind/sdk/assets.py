@@ -240,8 +240,12 @@ def normalized(uri: str) -> str:
         raise ValueError(f"The asset URI {safe!r} has the reserved scheme 'airflow': choose another")
     query = urlencode(sorted(parse_qsl(parts.query)))
     parts = parts._replace(path=parts.path.rstrip("/") or "/", query=query, fragment="")
-    rule = parts.scheme != "file" and providers.lookup("asset-uris", "schemes", parts.scheme, "handler")
-    return urlunsplit(rule(parts) if rule else parts)
+    try:
+        if parts.scheme != "file" and (rule := providers.lookup("asset-uris", "schemes", parts.scheme, "handler")):
+            parts = rule(parts)
+    except (ValueError, ImportError) as error:  # Airflow 2 takes such a URI, so files have them.
+        warnings.warn(f"The asset URI {safe!r} is kept without its provider's rule: {error}", stacklevel=3)
+    return urlunsplit(parts)
 
 
 def _without_password(text: str) -> str:

@@ -22,6 +22,7 @@ from tradewind.config import author_settings
 
 GROUP = "apache_airflow_provider"
 _SCAN_SECONDS = 60
+_scanning: list[bool] = []
 
 
 class ProviderInfo(msgspec.Struct):
@@ -68,13 +69,14 @@ def lookup(kind: str, key: str, value: str, field: str) -> Any:
     for _, entry in declared(kind):
         given = entry.get(key)
         if entry.get(field) and (value in given if isinstance(given, list) else value == given):
+            _serve_airflow()
             return pkgutil.resolve_name(":".join(entry[field].rsplit(".", 1)))
     return None
 
 
 def preload() -> None:
     """For a template, whose forks then know the providers. A child asks them, so that none is imported here."""
-    if _stored() is None and os.path.isdir(author_settings().home):
+    if ((scan := _stored()) is None or scan.errors) and os.path.isdir(author_settings().home):
         if not (pid := os.fork()):
             try:
                 signal.alarm(_SCAN_SECONDS)
@@ -86,12 +88,19 @@ def preload() -> None:
         installed()
 
 
+def _serve_airflow() -> None:
+    """In a plain interpreter that has imported only `tradewind`, nothing else has."""
+    from tradewind import compat
+
+    compat.install()
+
+
 def _cache_file() -> Path:
     return Path(author_settings().home, "cache", f"providers-{zlib.crc32(os.fsencode(sys.prefix)):08x}.json")
 
 
 def _packages() -> list[str]:
-    found = set()
+    found: set[str] = set()
     for folder in sys.path:
         with contextlib.suppress(OSError):
             found.update(name for name in os.listdir(folder) if name.endswith((".dist-info", ".egg-info")))
@@ -118,6 +127,7 @@ def _scan() -> _Scan:
         for point in importlib.metadata.entry_points(group=GROUP):
             if point.dist is None or (package := point.dist.name.lower().replace("_", "-")) in scan.providers:
                 continue
+            _serve_airflow()
             try:
                 data = msgspec.to_builtins(point.load()(), enc_hook=str)
                 scan.providers[package] = ProviderInfo(point.dist.version, dict(data))
@@ -136,6 +146,3 @@ def _scan() -> _Scan:
         draft.write_bytes(msgspec.json.encode(scan))
         draft.replace(target)
     return scan
-
-
-_scanning: list[bool] = []

@@ -18,7 +18,7 @@ class SetDuringExecution(ArgNotSet):  # type: ignore[misc]
     def __repr__(self) -> str:
         return "DYNAMIC (set during execution)"
 
-    def __reduce_ex__(self, protocol: object) -> str:
+    def __reduce_ex__(self, protocol: object) -> Any:
         return "SET_DURING_EXECUTION"
 
 
