@@ -10,7 +10,6 @@ from typing import Any
 import pytest
 
 _HELP = "Test with Tradewind's airflow.* names even though Apache Airflow is installed."
-_WANTED = ("airflow", "tradewind.sdk.dag", "tradewind.sdk.variables", "tradewind.sdk.connections")
 
 
 class _OnFirstUse:
@@ -22,17 +21,19 @@ class _OnFirstUse:
         self._has_begun = False
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
-        if name not in _WANTED or self._has_begun or (_has_airflow() and not self._insists):
+        if name not in ("airflow", "tradewind.sdk") or self._has_begun or (_has_airflow() and not self._insists):
             return None
-        self.begin()
-        return sys.meta_path[0].find_spec(name, path)
+        if name == "airflow":
+            self.begin()
+            return sys.meta_path[0].find_spec(name, path)
+        spec: Any = PathFinder.find_spec(name, path)
+        spec.loader.exec_module = lambda _: self.begin()  # The package has no code, and must exist before its modules.
+        return spec  # type: ignore[no-any-return]
 
     def begin(self) -> Any:
         if not self._has_begun:
             self._has_begun = True
-            from tradewind.compat import patching
             from tradewind.config import author_settings, raw_settings
-            from tradewind.local import session
 
             if not {"AIRFLOW_HOME", "TRADEWIND_HOME"} & os.environ.keys() or not (
                 author_settings().code_folders["dags"].is_dir()
@@ -42,7 +43,8 @@ class _OnFirstUse:
                     if (self._root / role).is_dir() and ("core", f"{role}_folder") not in raw_settings():
                         os.environ[f"AIRFLOW__CORE__{role.upper()}_FOLDER"] = str(self._root / role)
             author_settings.cache_clear()
-            patching.install()
+            from tradewind.local import session  # Only now, since some modules read settings when imported.
+
             self._session = session.begin()
         return self._session
 

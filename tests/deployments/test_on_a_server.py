@@ -48,8 +48,9 @@ with DAG("commands"):
 '''.replace("PROGRAM", PROGRAM)
 WORK = "from airflow.sdk import Variable\ndef read(key):\n    return Variable.get(key)"
 SCRIPT = """
-from airflow.hooks.base import BaseHook
+from tradewind import BaseHook, Variable
 import work
+assert work.Variable is Variable
 print(BaseHook.get_connection("dwh").password, work.read("town"))
 """
 

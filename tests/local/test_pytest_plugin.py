@@ -18,7 +18,7 @@ def pytest_in(pytester, monkeypatch):
 def test_a_teams_suites_pass_and_leave_no_installation_behind(pytest_in):
     pytester, run = pytest_in
     shutil.copytree(Path(__file__).with_name("team"), pytester.path, dirs_exist_ok=True)
-    run("-o", "python_files=suite_*.py").assert_outcomes(passed=19)
+    run("-o", "python_files=suite_*.py").assert_outcomes(passed=25)
     assert not Path("~/tradewind").expanduser().exists()
 
 
@@ -28,6 +28,21 @@ def test_it_loads_nothing_in_a_project_that_does_not_use_it(pytest_in):
         import sys
         def test_it():
             assert {name for name in sys.modules if "tradewind" in name} == {"tradewind", "tradewind.pytest_plugin"}
+    """)
+    run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("first", ["task", "DAG"])
+def test_a_suite_that_imports_only_tradewind(pytest_in, first):
+    pytester, run = pytest_in
+    pytester.makepyfile(f"""
+        from tradewind import {first}
+        from tradewind import DAG, Variable, task
+        def test_it():
+            Variable.set("a", "b")
+            with DAG("d") as dag:
+                task(lambda: Variable.get("a"), task_id="t")()
+            assert dag.test().get_task_instance("t").xcom_pull() == "b"
     """)
     run().assert_outcomes(passed=1)
 

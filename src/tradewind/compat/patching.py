@@ -9,9 +9,13 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
+from tradewind.compat.airflow2 import reads
 from tradewind.compat.finder import AirflowFinder
 from tradewind.compat.names import MODULES
+from tradewind.model.runs import InstanceInfo, RunInfo
+from tradewind.sdk import dialect
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.instance import DagRun
 
 # What Airflow's modules import for their own use, and tests patch there.
 _INNER = frozenset({"SubprocessHook", "Variable", "BaseHook", "Connection"})
@@ -90,3 +94,10 @@ def install() -> None:
             module.__class__ = _Patchable
     tags = property(lambda dag: vars(dag)["tags"], lambda dag, given: vars(dag).update(tags=_Tags(given)))
     DAG.tags = tags  # type: ignore[assignment]
+    dialect.Model.__dir__ = _with_fields  # type: ignore[assignment,method-assign]
+
+
+def _with_fields(kind: type) -> list[str]:
+    """`Mock(spec=TaskInstance)` allows the attributes that the class lists."""
+    record, old = (RunInfo, reads.OldRun) if issubclass(kind, DagRun) else (InstanceInfo, reads.OldInstance)
+    return [*{*type.__dir__(kind), *record.__struct_fields__, *(name for name in vars(old) if name[0] != "_"), "task"}]

@@ -1,15 +1,19 @@
 """Makes an interpreter of the user's own, such as pytest's, a place where DAG files and their tests work."""
 
+import importlib.util
 import os
 import runpy
 import sys
 from typing import Any
 
+from tradewind.compat import patching
 from tradewind.config import load_settings
+from tradewind.local import by_hand
 from tradewind.local.read_through import OF_INSTALLATION, Held, ReadThrough
 from tradewind.model.errors import Invalid
-from tradewind.model.requests import MaskSecrets, Request
+from tradewind.model.requests import MaskSecrets, Request, Secret
 from tradewind.runtime import guest
+from tradewind.runtime.secrets import connection_data
 from tradewind.sdk import link
 
 
@@ -43,9 +47,40 @@ current: Session | None = None
 def begin() -> Session:
     global current
     if current is None:
+        patching.install()
         guest.take_names()
+        by_hand.install()
+        _spare_the_engine_from_freezegun()
         current = Session()
         link.connect(current)
+    return current
+
+
+def _spare_the_engine_from_freezegun() -> None:
+    """Its dates are of a class that cannot be stored, and a scheduler needs a clock that moves. Tasks stay frozen."""
+    if importlib.util.find_spec("freezegun"):
+        importlib.import_module("tradewind.local.commands")  # What is imported during a freeze keeps that class.
+        engine = "local model operations parsing rules scheduler schedules store sdk.clock sdk.timezone"
+        ignored = [f"tradewind.{name}" for name in engine.split()]
+        importlib.import_module("freezegun").configure(extend_ignore_list=ignored)
+
+
+def reset_database(*args: object, **options: object) -> None:
+    """For `resetdb` in a conftest.py. It never touches an installation."""
+    _session("resetdb").held.clear()
+
+
+def prepare_database(*args: object, **options: object) -> None:
+    _session("initdb")
+
+
+def add_connection(conn: Any, session: object = None) -> None:
+    _session("merge_conn").held.setdefault(("connection", conn.conn_id), Secret(connection_data(conn.conn_id, conn)))
+
+
+def _session(what: str) -> Session:
+    if current is None:
+        raise Invalid(f"{what} works only in tests: see docs/testing.md")
     return current
 
 

@@ -15,7 +15,7 @@ from tradewind.model.findings import Finding, Kind
 from tradewind.runtime.code import AuthorCode
 
 # Names that import, and fail when they are used.
-_ORM = frozenset(f"Session engine create_session provide_session clear_task_instances {orm.TABLES}".split())
+_ORM = frozenset(f"Session engine create_session provide_session clear_task_instances merge_conn {orm.TABLES}".split())
 _INSTEAD_OF_ORM = "Use `ti`, `dag_run`, DagRun.find, Variables or the REST API."
 # Functions that run in another environment, whose packages are not ours to judge.
 _ELSEWHERE = re.compile("virtualenv|external_?python|docker|kubernetes|pyspark|snowpark", re.IGNORECASE)

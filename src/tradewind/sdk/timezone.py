@@ -11,6 +11,7 @@ from pendulum.tz.timezone import FixedTimezone, Timezone
 from tradewind.config import author_settings
 
 utc = pendulum.UTC
+_Plain = dt.datetime  # Even while a test has put another class in its place.
 
 
 def parse_timezone(name: str | int) -> Timezone | FixedTimezone:
@@ -68,7 +69,7 @@ def convert_to_utc(value: dt.datetime | None) -> DateTime | None:
 def plain_utc(value: dt.datetime) -> dt.datetime:
     """The moment as messages carry it: the standard library's datetime, in UTC."""
     at = convert_to_utc(value)
-    return dt.datetime.combine(at, dt.datetime.time(at), dt.UTC)
+    return _Plain.combine(at, _Plain.time(at), dt.UTC)
 
 
 def coerce_datetime(v: dt.datetime | None, tz: dt.tzinfo | None = None) -> DateTime | None:

@@ -125,6 +125,10 @@ class OldDag:
         return getattr(dag.schedule, "summary", dag.schedule)
 
     @property
+    def task_count(self) -> int:
+        return len(self._dag.task_dict)
+
+    @property
     def concurrency(self) -> int:
         return self._dag.max_active_tasks
 

@@ -1,14 +1,16 @@
 """A team's tests that use the plugin's fixtures."""
 
+import datetime
 import os
 from datetime import timedelta
 from unittest import mock
 
+import freezegun
 import pytest
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.sensors.python import PythonSensor
 from airflow.providers.standard.sensors.time_delta import WaitSensor
-from airflow.sdk import DAG, Variable
+from airflow.sdk import DAG, Variable, task
 
 
 def test_the_scheduled_run_of_a_date(run_dag, dag_bag, monkeypatch):
@@ -49,6 +51,14 @@ def test_a_run_where_sockets_are_forbidden_and_the_environment_is_empty(run_dag)
         mock.patch.dict("os.environ", {"HOME": os.getcwd()}, clear=True),
     ):
         assert run_dag(dag).state == "success"
+
+
+@freezegun.freeze_time("2020-02-02")
+def test_frozen_tasks(run_dag):
+    with DAG("frozen", start_date=datetime.datetime(2020, 1, 1), schedule="@daily") as dag:
+        task(lambda: str(datetime.date.today()), task_id="today")()
+    assert run_dag(dag, "2020-02-01").get_task_instance("today").xcom_pull() == "2020-02-02"
+    assert dag.test().state == "success"
 
 
 def test_commands_in_a_run_act_on_the_tests_variables(run_dag):
