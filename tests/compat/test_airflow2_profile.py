@@ -11,6 +11,8 @@ from tests.support.simulation import dag as simulated
 from tests.support.simulation import task
 from tradewind import compat
 from tradewind.config import author_settings, load_settings
+from tradewind.model.assets import TriggerDef
+from tradewind.model.dag import DeferralDef
 from tradewind.model.errors import Invalid
 from tradewind.model.profile import AIRFLOW_2, AIRFLOW_3, UNSETTLED
 from tradewind.model.requests import GetPastProfiles
@@ -203,6 +205,15 @@ def test_an_unsettled_dag_waits_and_its_runs_by_hand_settle_nothing(sim):
     assert seen() == (["r", *(f"scheduled__2024-01-0{day}T00:00:00+00:00" for day in (1, 2))], None, RAN_AS_2)
     profiles = {process.job.run.run_id: process.job.code.profile for process in sim.processes.values()}
     assert profiles.pop("r") == AIRFLOW_3 and set(profiles.values()) == {AIRFLOW_2}
+
+
+def test_the_past_is_read_from_an_encrypted_definition_too(sim):
+    deferral = DeferralDef(TriggerDef("a.Trigger", "{}"), "execute", "{}")
+    sim.add(simulated("d", task("a", starts_deferred=deferral), profile=RAN_AS_2), paused=True)
+    sim.trigger("d")
+    with sim.store.read() as db:
+        assert "profile" not in db.scalar(sa.select(t.dag_version.c.data))
+        assert dags.past_profile(db, "d") == RAN_AS_2
 
 
 def test_a_change_of_profile_loses_no_slot_to_a_taken_id(sim):

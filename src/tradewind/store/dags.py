@@ -51,12 +51,16 @@ def _decoder() -> msgspec.json.Decoder[DagDef]:
     return msgspec.json.Decoder(DagDef)
 
 
+def _plain(db: Connection, data: str) -> str:
+    return data if data.startswith("{") else store_of(db).decrypt(data)
+
+
 def version(db: Connection, version_id: int) -> Version:
     ((number, digest, source),) = _HEAD.rows(db, id=version_id)
     graph = _graphs.pop(digest, None)
     if graph is None:
         ((digest, data),) = _DATA.rows(db, id=version_id)
-        graph = Graph(_decoder().decode(data if data.startswith("{") else store_of(db).decrypt(data)))
+        graph = Graph(_decoder().decode(_plain(db, data)))
     _graphs[digest] = graph  # Now the most recently used.
     if len(_graphs) > _CACHED_GRAPHS:
         _graphs.pop(next(iter(_graphs)), None)
@@ -79,7 +83,7 @@ def past_profile(db: Connection, dag_id: str) -> Profile | None:
     if not (recent := [tuple(row) for row in _RECENT_RUNS.rows(db, dag_id=dag_id)]):
         return None
     version_id = max(version_id for version_id, _ in recent)
-    profile = msgspec.json.decode(_DATA.rows(db, id=version_id)[0][1], type=_JustProfile).profile
+    profile = msgspec.json.decode(_plain(db, _DATA.rows(db, id=version_id)[0][1]), type=_JustProfile).profile
     was_scheduled = (version_id, RunType.SCHEDULED) in recent and not profile.unsettled
     return profile if profile.basis or was_scheduled else None
 
