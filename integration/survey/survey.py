@@ -9,9 +9,9 @@ import importlib.machinery
 import importlib.metadata
 import json
 import os
-import signal
 import sys
 import tempfile
+import threading
 import traceback
 import types
 import warnings
@@ -73,13 +73,13 @@ def in_forks(function, items, seconds, width=2):
             item, reply = running.pop(ended[0])
             with reply:
                 reply.seek(0)
-                results[item] = json.loads(reply.read() or "null") or {"error": f"Ended with status {ended[1]}"}
+                results[item] = json.loads(reply.read() or "null") or {"error": "It crashed, or ran out of time"}
     return dict(sorted(results.items()))
 
 
 def _work(function, item, seconds, reply):
     try:
-        signal.alarm(seconds)
+        threading.Timer(seconds, os._exit, [1]).start()  # Not an alarm, which pytest uses itself.
         try:
             result = function(item)
         except BaseException as error:

@@ -57,7 +57,7 @@ def run_file(sources, name, wanted):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     options = ["-c", os.devnull, "--rootdir", root, "--confcutdir", root / "unit", "--assert=plain", "--tb=short"]
     options += ["--timeout=10", "--import-mode=importlib", "-o", "asyncio_mode=auto", "-p", "no:cacheprovider"]
-    options += ["-p", "no:tradewind", "--disable-warnings"]
+    options += ["-p", "no:tradewind", "--disable-warnings", "-o", "log_level=INFO"]
     outcomes = Outcomes(wanted)
     pytest.main([*map(str, options), str(sources / name)], plugins=[outcomes, pytest_plugin])
     return outcomes.found or {"": "skipped"}
@@ -89,7 +89,8 @@ if __name__ == "__main__":
         for file in files:  # Whatever they test is imported once, here.
             with contextlib.suppress(Exception):
                 __import__("airflow.providers." + ".".join(Path(file).with_suffix("").parts[2:]).replace("test_", ""))
-        results = survey.in_forks(lambda name: run_file(folder, name, files[name]), list(files), 120)
+        results = survey.in_forks(lambda name: run_file(folder, name, files[name]), list(files), 90)
+    results = {name: {"": tests["error"]} if "error" in tests else tests for name, tests in results.items()}
     Path(sys.argv[2]).write_text(json.dumps(results, indent=1))
     if earlier:
         report(earlier, results)

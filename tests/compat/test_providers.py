@@ -125,6 +125,7 @@ def test_a_type_without_a_hook_names_the_remedy():
     ("uri", "fields", "again"),
     [
         ("a://h/?n=1&b=true", {"extra": '{"n": "1", "b": "true"}'}, "a://h/?n=1&b=true"),
+        ("//u:p@h", {"conn_type": "", "login": "u"}, "//u:p@h"),
         ("slack://:token@", {"login": "", "password": "token"}, "slack://:token@"),
         ("pg://u:p@h:/a@b", {"port": None, "schema": "a@b"}, "pg://u:p@h/a%40b"),
         ("http://http%3A%2F%2Fh", {"host": "http://h"}, "http://http%3A%2F%2Fh"),
@@ -171,6 +172,19 @@ def test_a_retry_finds_the_job_of_the_try_before(status, durable, calls):
     with DAG("resumed", default_args={"durable": durable}) as dag:
         Job(task_id="job", retries=1, retry_delay=0)
     assert (dag.test().state, " ".join(seen)) == ("success", calls)
+
+
+def test_a_constructor_sees_the_merged_defaults_and_names_what_it_lacks():
+    class Custom(BaseOperator):
+        def __init__(self, *, table, **kwargs):
+            self.seen = kwargs["default_args"]
+            super().__init__(**kwargs)
+
+    with DAG("defaults", default_args={"retries": 2}, params={"a": 1}):
+        task = Custom(task_id="t", params={"a": 2}, default_args={"table": "x"})
+        assert (task.seen, task.retries, task.params["a"]) == ({"retries": 2, "table": "x"}, 2, 2)
+        with pytest.raises(TypeError, match="Custom is missing keyword argument 'table'"):
+            Custom(task_id="u")
 
 
 def test_lineage_counts_repeats_and_survives_a_bad_uri():

@@ -3,6 +3,13 @@
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def default_connections(monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_GOOGLE_CLOUD_DEFAULT", "google-cloud-platform://")
+    monkeypatch.setenv("AIRFLOW_CONN_HTTP_DEFAULT", "http://localhost")
+    monkeypatch.setenv("AIRFLOW_CONN_SQLITE_DEFAULT", "sqlite://")
+
+
 @pytest.fixture
 def create_connection_without_db(monkeypatch):
     return lambda connection: monkeypatch.setenv(f"AIRFLOW_CONN_{connection.conn_id.upper()}", connection.as_json())

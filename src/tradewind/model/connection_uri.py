@@ -53,7 +53,8 @@ def from_fields(conn_id: str, given: dict[str, Any]) -> ConnectionData:
 
 
 def from_uri(conn_id: str, uri: str, *, in_task: bool = False) -> ConnectionData:
-    scheme, separator, address = uri.partition("://")
+    # A Connection without a type has a URI without a scheme.
+    scheme, separator, address = (f":{uri}" if uri.startswith("//") else uri).partition("://")
     protocol, nested, inner = address.partition("://")
     if nested and protocol.replace("+", "").replace("-", "").isalnum():
         protocol, address = f"{protocol}://", inner
@@ -66,7 +67,7 @@ def from_uri(conn_id: str, uri: str, *, in_task: bool = False) -> ConnectionData
         is_cut = "#" in address or parts.netloc.endswith(":") or "@" in parts.path
         if in_task:  # What a deployment already has must go on working, unless it cannot be meant.
             is_cut = "@" in parts.fragment or ("@" in parts.path and ":" in parts.netloc and "@" not in parts.netloc)
-        if not (scheme and separator) or is_cut:
+        if not (separator and (scheme or in_task)) or is_cut:
             raise ValueError
     except ValueError:
         raise Invalid(
@@ -93,9 +94,10 @@ def from_uri(conn_id: str, uri: str, *, in_task: bool = False) -> ConnectionData
 
 def to_uri(connection: ConnectionData, *, in_task: bool = False) -> str:
     protocol, separator, host = (connection.host or "").rpartition("://")
-    if in_task and protocol == connection.conn_type:
+    if in_task and separator and protocol == connection.conn_type:
         protocol, separator, host = "", "", f"{protocol}://{host}"
     uri = f"{(connection.conn_type or '').lower().replace('_', '-')}://{protocol}{separator}"
+    uri = uri.removeprefix(":")
     if connection.login or connection.password is not None:
         password = "" if connection.password is None else f":{quote(connection.password, safe='')}"
         uri += f"{quote(connection.login or '', safe='')}{password}@"

@@ -40,14 +40,24 @@ class BaseOperatorMeta(ABCMeta):
         parameters = parameters_of(init)
         names = frozenset(parameters.named) - set(parameters.positional[:1])
         fillable = names - {"params", "default_args"}  # These two are merged, not replaced.
+        required = frozenset(parameters.required) & names
+        # As in Airflow, other people's constructors find the merged defaults among their arguments. Cosmos reads them.
+        is_ours = getattr(init, "__module__", "").startswith("tradewind.")
+        gets_defaults = not is_ours and (parameters.takes_kwargs or "default_args" in names)
 
         @functools.wraps(init)
         def construct(self: Any, *args: Any, **kwargs: Any) -> None:
             if args:
                 raise TypeError(f"{type(self).__name__} takes keyword arguments only, as in task_id={args[0]!r}")
-            for name, value in defaults_for(kwargs).items():
+            for name, value in (defaults := defaults_for(kwargs)).items():
                 if name in fillable and name not in kwargs:
                     kwargs[name] = value
+            if gets_defaults:
+                kwargs["default_args"] = dict(defaults)
+            if not required <= kwargs.keys():
+                missing = sorted(required - kwargs.keys())
+                plural = "s" if missing[1:] else ""
+                raise TypeError(f"{type(self).__name__} is missing keyword argument{plural} {repr(missing)[1:-1]}")
             init(self, **kwargs)
             if type(self).__init__ is construct:
                 self._constructed()

@@ -215,7 +215,11 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
             dag._place(self, task_group)
             if scopes.setups:
                 scopes.setups[-1].members[task_id] = self
-        if params or default_args or (task_group is not None and "params" in task_group.default_args):
+        if (
+            params
+            or "params" in (default_args or ())
+            or (task_group is not None and "params" in task_group.default_args)
+        ):
             inherited = defaults_for({"dag": dag, "task_group": task_group, "default_args": default_args})
             self.params.update(ParamsDict(params))
             self.params.update(ParamsDict(inherited.get("params")))

@@ -108,7 +108,7 @@ class _Table(type):
 
 TABLES = (
     "BaseJob DagModel DagTag DagWarning ImportError Job Log ParseImportError Pool RenderedTaskInstanceFields "
-    "SerializedDagModel SlaMiss TaskFail TaskReschedule Trigger"
+    "SerializedDagModel SlaMiss TaskFail TaskReschedule Trigger XComModel"
 )
 
 

@@ -64,7 +64,8 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.utils.json": {"compat.providers.xcom_json": "*"},
     "airflow.exceptions": {"sdk.exceptions": "RemovedInAirflow3Warning=RemovedInAirflow4Warning"},
     "airflow.lineage.hook": _LINEAGE,
-    "airflow.models.xcom": {"model.requests": "MAX_XCOM_SIZE=MAX_XCOM_BYTES"},
+    "airflow.models.dag": {"sdk.exceptions": "AirflowException"},
+    "airflow.models.xcom": {"compat.airflow2.orm": "XComModel", "model.requests": "MAX_XCOM_SIZE=MAX_XCOM_BYTES"},
     "airflow.providers_manager": _MANAGER,
     "airflow.sdk": {
         _TASKS: "AssetAccessControl NEVER_EXPIRE",
@@ -80,6 +81,7 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk.definitions._internal.abstractoperator": {_TASKS: "DEFAULT_QUEUE"},
     "airflow.sdk.definitions._internal.types": _UNSET,
     "airflow.sdk.definitions.context": {_TASKS: "context_merge"},
+    "airflow.sdk.execution_time.comms": {"sdk.xcom_backends": "XComResult"},
     "airflow.sdk.execution_time.context": {_TASKS: f"NEVER_EXPIRE {_VARIABLES}"},
     "airflow.sdk.execution_time.secrets_masker": _MASKING,
     "airflow.sdk.execution_time.timeout": {"compat.airflow2.helpers": "timeout"},
@@ -88,6 +90,7 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk.module_loading": _LOADING,
     "airflow.sdk.observability.stats": _STATS,
     "airflow.sdk.providers_manager_runtime": _MANAGER,
+    "airflow.sdk.serde": {"sdk.serde": "deserialize serialize"},
     "airflow.security.kerberos": {_PROCESSES: "get_kerberos_principal renew_from_kt"},
     "airflow.serialization.definitions.notset": _UNSET,
     "airflow.settings": {_TASKS: "pod_mutation_hook"},
@@ -110,6 +113,6 @@ PROVIDERS: dict[str, dict[str, str]] = {
     },
     "airflow.utils.strings": {_HELPERS: "get_random_string to_boolean"},
     "airflow.utils.yaml": {
-        "compat.providers.yaml": "FullLoader SafeLoader YAMLError dump load safe_load safe_load_all"
+        "compat.providers.yaml": "FullLoader SafeLoader YAMLError dump load safe_dump safe_load safe_load_all"
     },
 }
