@@ -69,6 +69,7 @@ class _Builder:
         with self._problems, blaming(spec.places.get("dag_id", spec.at)):
             dag = DAG(spec.dag_id, **arguments)
             dag.fileloc = spec.file or spec.at.file
+            dag._files = []  # What loads a spec says nothing of the Airflow that it was written for.
             dag.timezone = timezone.parse_timezone(zone) if zone else dag.timezone
             dag.user_defined_filters = shell.FILTERS | (dag.user_defined_filters or {})
             vars(dag)["_spec"] = spec
@@ -177,10 +178,7 @@ class _Builder:
             elif name in fields:
                 found[name] = self._value(value, _Field(True, tuple(kind.template_ext)))
             else:
-                # An operator may keep an argument under another name, which is the one that it lists.
-                is_unknown = are_expanded or name not in argument_names(kind) or any(name in each for each in fields)
-                is_unknown |= not set(fields) <= argument_names(kind)
-                found[name] = self._value(value, _UNKNOWN if is_unknown else _Field(False, (), name, kind))
+                found[name] = self._value(value, _UNKNOWN if are_expanded else _Field(False, (), name, kind))
         return found
 
     def _value(self, value: Any, field: _Field) -> Any:
@@ -208,7 +206,10 @@ class _Builder:
         return value
 
     def _late_value(self, value: Template | Output | Item, field: _Field) -> Any:
-        if field.is_rendered is False:
+        # An operator may keep an argument under another name, which is then the one that it lists.
+        if field.is_rendered is False and {field.name, *field.operator.template_fields} <= argument_names(
+            field.operator
+        ):
             listed = ", ".join(field.operator.template_fields) or "none"
             message = f"{field.operator.__name__} does not render {field.name}, so it would never get this value"
             raise SpecError(message, value.at, f"Give a fixed value. Its templated fields are: {listed}")

@@ -109,7 +109,9 @@ def judged(dag: DAG, has_start: bool) -> Profile:
     if not (differences := _differences(dag, profile.relied_on, has_start)):
         return replace(profile, reason=f"{profile.reason}, and either would schedule the same runs")
     line = "give the DAG airflow_version=2 or airflow_version=3"
-    if not dag._old_arguments:
+    if "_spec" in vars(dag):
+        line = "add `airflow_version: 2` or `3` to the DAG or to defaults.yml, or set [core] airflow_version"
+    elif not dag._old_arguments:
         line = (
             "add `from airflow.sdk import DAG` to its file for Airflow 3, or give the DAG airflow_version=2. To settle "
             "all such DAGs, set [core] airflow_version to 2 or 3"

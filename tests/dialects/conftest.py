@@ -1,0 +1,1 @@
+from tests.dialects.ours import folder as folder
