@@ -10,7 +10,7 @@ from tests.specs.test_patterns import INGEST
 from tests.specs.test_twins import EVERYTHING
 from tradewind import dag_from_spec
 from tradewind.sdk.serialize import serialize_dag
-from tradewind.specs import checking, native, timing
+from tradewind.specs import checking, timing, words
 from tradewind.specs.documents import only_document, read_documents
 from tradewind.specs.problems import SpecError
 from tradewind.specs.values import MARKERS
@@ -80,7 +80,7 @@ def test_too_much_is_refused_within_a_second_and_200_mib(folder):
 
 
 WORDS = [
-    *native.DAG_WORDS, *native.DAG_ARGUMENTS, *native.TASK_WORDS, *native.TASK_ARGUMENTS, *native.CHECK_WORDS, *MARKERS,
+    *words.DAG_WORDS, *words.DAG_ARGUMENTS, *words.TASK_WORDS, *words.TASK_ARGUMENTS, *words.CHECK_WORDS, *MARKERS,
     *timing.RULE_WORDS, *timing.DEADLINE_WORDS, "cron", "assets", "any", "key", "map", "for_each", "type", "default",
     "items", "properties", "$copy_of",
 ]  # fmt: skip

@@ -29,6 +29,8 @@ MISTAKES = [
     (f"params: {{account: 00123}}\n{A}", "1:19", "Put it in quotes, or drop the leading zeros"),
     (f"on_failure_callback: !!python/name:os.getcwd\n{A}", "1:22", "$import"),
     ("- id: a", "1:1", "Write `key: value`"),
+    (f"{A}\ndag_id:\xa0a\ntags: a", "2:1", "no-break space"),
+    (f"```yaml\n{A}\n```", "1:1", "Remove the lines of ```"),
     # The DAG.
     (f"shedule: '@daily'\n{A}", "1:1", "Did you mean 'schedule'?"),
     (f"schedule_interval: '@daily'\n{A}", "1:1", "Write `schedule`"),
@@ -74,7 +76,7 @@ MISTAKES = [
     ("tasks:\n- uses: jobs.Query\n  with: {sql: a, legacy: no}\n  id: a", "3:18", "Write true or false"),
     ("tasks:\n- uses: jobs.Query\n  with: {sql: a, fixed: {$t: a}}\n  id: a", "3:30", "templated fields are: sql"),
     ("tasks: [{id: a, trigger_rule: all_sucess}]", "1:17", "use one of all_success"),
-    ("tasks: [{id: a, retries: '3'}]", "1:26", "a whole number, without quotes"),
+    ("tasks: [{id: a, retries: three}]", "1:26", "a whole number, without quotes"),
     ("tasks:\n- call: jobs.echo\n  expand: {value: b}\n  id: a", "3:19", "{$x: b}"),
     ("tasks: [{id: a, extends: base}]", "1:26", "Add it to `templates`"),
     ("tasks: [{id: a, checks: {conn_id: c, table: t, notnull: id}}]", "1:48", "Did you mean 'not_null'?"),
@@ -118,13 +120,14 @@ def test_json(folder, content, place, fix):
 
 def test_all_are_told_at_once(folder):
     found = folder.problems("""
-        shedule: "@daily"
+        schedule: "@dayly"
         start_date: today
         tasks:
           - {id: a, retries: many}
           - {id: b, needs: [c], retry_delay: soon}
+          - {id: d, needs: [a], call: os.no_such, with: {path: {$x: b}}}
     """)
-    assert [problem.split(":")[1] for problem in found] == ["1", "2", "4", "5", "5"]
+    assert [problem.split(":")[1] for problem in found] == ["1", "2", "4", "5", "5", "6"]
 
 
 def test_a_mistake_in_a_shared_file_is_placed_there(folder):

@@ -114,6 +114,20 @@ def test_an_input_is_never_shell_code(folder, task, value):
     assert problem.startswith("job.dag.yaml:2:7: The shell would run the input name")
 
 
+@pytest.mark.parametrize("command", ["<<name>> --now", "cd /tmp && <<name>>"])
+def test_nor_does_it_choose_the_program(folder, command):
+    folder.write("p.pattern.yaml", f"inputs: {{name: string}}\ndag: {{tasks: [{{id: a, bash: {command}}}]}}")
+    assert "format: shell" in folder.problems("{pattern: p, name: ls}")[0]
+
+
+def test_values_as_exporters_write_them(folder):
+    folder.write("ingest.pattern.yaml", INGEST)
+    folder.write("defaults.yaml", "{start_date: 15 Jan 2026, end_date: 2026/02/01, max_active_runs: '3'}")
+    dag = folder.dag('{"source": "erp", "retries": 3.0, "pool": null}', "jobs/erp.json")
+    assert (repr(dag.default_args), dag.max_active_runs) == ("{'retries': 3}", 3)
+    assert (dag.end_date - dag.start_date).days == 17
+
+
 def test_nor_in_a_python_pattern(folder):
     source = "import shlex\ndef p(name: str):\n    return {'tasks': [{'id': 'a', 'bash': f'echo {%s}'}]}"
     folder.write("p.pattern.py", source % "name")

@@ -163,6 +163,20 @@ def test_a_spec_that_a_stub_loads_is_left_to_it(server):
     until("the spec", lambda: dags(server, "kept").get("kept", {}).get("fileloc", "").endswith(".yaml"))
 
 
+def test_a_dag_factory_file_that_a_loader_reads_is_left_to_it(server):
+    text = "factory_dag:\n  tasks:\n    a: {operator: tradewind.EmptyOperator}"
+    loader = """
+        import pathlib
+        from tradewind import DAG
+        dag = DAG(pathlib.Path(__file__).with_name("jobs.yml").read_text().partition(":")[0])
+    """
+    server.write("dags/factory/jobs.yml", text)
+    until("the file", lambda: dags(server, "factory_"))
+    path = server.write("dags/factory/loader.py", loader)
+    until("the loader", lambda: dags(server, "factory_").get("factory_dag", {}).get("fileloc") == str(path))
+    assert not [file for file in server.import_errors() if file.startswith("factory/")]
+
+
 def test_an_attempt_neither_reads_yaml_nor_validates(server):
     server.write(
         "dags/probe.py", "import sys\ndef loaded():\n    return sorted({'yaml', 'jsonschema'} & sys.modules.keys())"

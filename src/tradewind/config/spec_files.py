@@ -43,8 +43,9 @@ def shared_name(name: str) -> str | None:
     return found[1] if (found := _SHARED.search(name)) else None
 
 
-def may_be_spec(name: str) -> bool:
-    return has_suffix(name) and not shared_name(name) and posixpath.basename(name) not in DEFAULTS
+def is_looked_for(name: str) -> bool:
+    """Whether it is a pattern, a calendar or defaults, whose mere presence may change a spec."""
+    return bool(shared_name(name)) or posixpath.basename(name) in DEFAULTS
 
 
 def text_of(content: bytes) -> str:

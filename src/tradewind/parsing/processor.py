@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
-from tradewind.config.spec_files import has_suffix
+from tradewind.config.spec_files import has_suffix, is_looked_for
 from tradewind.executors.desk import Desk, decode_asked
 from tradewind.model.code import Source, digest_of, path_of
 from tradewind.model.jobs import ParseFile
@@ -77,6 +77,13 @@ class Processor:
         manifest, now = msgspec.json.encode(self.folders.manifest()), datetime.now(UTC)
         self._snapshot = digest_of(manifest)
         affected = self._catalog.affected_by(changed, before ^ self.folders.files.keys())
+        # The catalog does not yet know what the parses under way depend on.
+        affected |= {
+            p.source.file for p in self._results if not changed.isdisjoint(p.source.modules.keys() - {p.source.file})
+        }
+        if any(map(is_looked_for, before ^ self.folders.files.keys())):
+            under_way = [*(file for file, _ in self._running.values()), *(each.source.file for each in self._results)]
+            affected.update(filter(has_suffix, under_way))
         # A broken file may have lacked what has just appeared; plugins and policies bear on every file.
         if self.folders.files.keys() - before:
             affected |= self._catalog.broken

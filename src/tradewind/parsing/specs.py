@@ -34,7 +34,7 @@ class Specs:
     def note(self, name: str, path: str, content: bytes | None) -> None:
         if spec_files.shared_name(name):
             self.shared[name] = spec_files.claims_in(_text(path, content))
-        elif spec_files.may_be_spec(name):
+        elif spec_files.has_suffix(name) and not spec_files.is_looked_for(name):
             self._dialects[name] = spec_files.dialect_of(name, text := _text(path, content))
             if self._dialects[name] == "pattern":
                 self._patterns[name] = spec_files.pattern_in(text)

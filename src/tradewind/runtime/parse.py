@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 
+from tradewind.config import author_settings
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
 from tradewind.model.requests import Parsed
@@ -32,7 +33,7 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
         # Looking for plugins is no read of this file's: a change to any of them has every file parsed again.
         sources = plugin_loader.discover()
         compiled = code.read(path, file) if file.endswith(".zip") else code.compile(path, file)
-        serialize = importlib.import_module("tradewind.specs.checking").serialize if compiled is SPEC else serialize_dag
+        serialize = importlib.import_module("tradewind.specs.reading").serialize if compiled is SPEC else serialize_dag
         with observer:
             found = load_dags(path, compiled, extensions=sources)
             # Serialising reads calendars' date files, but its imports are of no use to an attempt.
@@ -43,6 +44,11 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
     except BaseException as raised:
         dags, imports, error = [], tuple(observer.imports), describe(raised, path)
         broken_ids = vars(raised).get("dag_ids", [])
+    # Every task would import a provider's XCom backend. An author's own must not be imported ahead of its changes.
+    if (backend := author_settings().core.xcom_backend).startswith(
+        "airflow.providers."
+    ) and not observer.changed_setting:
+        imports = (backend.rpartition(".")[0], *imports)
     volatile = observer.volatile or bool(link.consulted)
     source = Source(
         file=file,

@@ -284,7 +284,11 @@ def _refusal(node: TaskSpec, maker: Any, error: Exception) -> SpecError:
             hint = suggest(name, known, f"It takes {', '.join(sorted(known - argument_names(BaseOperator))) or 'none'}")
             return SpecError(f"{kind.__name__} takes no argument {name!r}", node.places.get(name, node.at), hint)
     if "missing" in text or "needs" in text:
-        hint = "Add it" if node.places.keys() & {"operator", "decorator"} else "Add it under `with`"
+        hint = (
+            "Add it"
+            if node.places.keys() & {"operator", "decorator"}
+            else f"Add it under `{'checks' if 'checks' in node.arguments else 'with'}`"
+        )
         return SpecError(text.replace(".__init__()", " is"), node.at, hint)
     return SpecError(text, next((at for name, at in node.places.items() if f"{name}=" in text), node.at))
 

@@ -6,7 +6,6 @@ from tradewind.model.dag import DagDef
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.serialize import serialize_dag
 from tradewind.sdk.timetables import schedule_of
-from tradewind.specs import reading as reading  # With this, all that a parse needs is imported before it is watched.
 from tradewind.specs.model import DagSpec
 from tradewind.specs.problems import Place, SpecError, explained
 

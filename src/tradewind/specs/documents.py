@@ -170,7 +170,9 @@ class _Composer:
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}]|[^\s,:\[\]{}"]+')
 _JSON_KINDS = {"{": _MAP, "[": _SEQ, "}": _END, "]": _END}
+_PASTED = (r"\xa0", "Replace the no-break space with a plain one"), (r"```", "Remove the lines of ```")
 _JSON_HINTS = (
+    *_PASTED,
     (r"/|#", "JSON has no comments: remove this one, or write the file as YAML"),
     (r"['\u2018\u2019\u201c\u201d]", 'JSON takes straight double quotes only: write "'),
     (r"True|False|None", "Write true, false or null"),
@@ -207,6 +209,7 @@ def _json_events(text: str, file: str) -> Iterator[_Event]:
 
 _QUOTE_JINJA = 'Put Jinja in quotes and mark it, as in {$t: "{{ ds }}"}'
 _YAML_HINTS = (
+    *_PASTED,
     (r"tab character|cannot start any token.*\t", "Indent with spaces, not tabs"),
     (r"\{\{|\{%", _QUOTE_JINJA),
     (r"cannot start any token|alphabetic or numeric", "Put a value that begins with @, *, &, % or ` in quotes"),

@@ -6,6 +6,7 @@ import re
 
 from tradewind.config import spec_files
 from tradewind.specs import native
+from tradewind.specs.checking import serialize as serialize
 from tradewind.specs.files import LiveFiles, SpecFile, root_for
 from tradewind.specs.model import DagSpec
 from tradewind.specs.problems import Place, SpecError

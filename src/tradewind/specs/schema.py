@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tradewind.model.states import TriggerRule
-from tradewind.specs import native, timing
+from tradewind.specs import timing, words
 from tradewind.specs.patterns import Pattern
 from tradewind.specs.values import DATES, DURATIONS
 
@@ -50,14 +50,14 @@ def schema_for(patterns: Iterable[Pattern]) -> dict[str, Any]:
         "expand": _described(_MAPPING, "Arguments, each with a list: an instance for each combination"),
         "expand_kwargs": _described({"type": ["array", "object"]}, "An instance for each mapping of arguments"),
     }
-    task = _arguments(native.TASK_ARGUMENTS) | node
+    task = _arguments(words.TASK_ARGUMENTS) | node
     task |= {
         "uses": _described(_TEXT, "An operator's dotted path or, beside `call`, a decorator such as task.branch"),
         "call": _described(_TEXT, "A Python function's dotted path"),
         "bash": _described({"type": ["string", "object"]}, "A command"),
         "with": _described(_MAPPING, "The operator's or the function's arguments"),
         "options": _described(_MAPPING, "Beside `call`: the decorator's arguments"),
-        "checks": {"anyOf": [_closed({word: {} for word in native.CHECK_WORDS}), {"type": "array"}]},
+        "checks": {"anyOf": [_closed({word: {} for word in words.CHECK_WORDS}), {"type": "array"}]},
         "extends": _described(_one_or_more(_TEXT), "Templates to start from"),
         "group": _TEXT,
         "teardown": _described({"type": ["boolean", "string", "array"]}, "True, or its setups"),
@@ -65,13 +65,13 @@ def schema_for(patterns: Iterable[Pattern]) -> dict[str, Any]:
     }
     schedule = _closed({word: {} for word in (*timing.RULE_WORDS, "cron", "assets", "all", "any", "uses", "with")})
     marked = {"type": "object", "minProperties": 1, "propertyNames": {"pattern": r"^(\$|with$|args$)"}}
-    group = _closed(_arguments(native.GROUP_ARGUMENTS) | node, "id")
-    dag = _arguments(native.DAG_ARGUMENTS) | {
+    group = _closed(_arguments(words.GROUP_ARGUMENTS) | node, "id")
+    dag = _arguments(words.DAG_ARGUMENTS) | {
         "$schema": _TEXT,
         "timezone": _described(_TEXT, "An IANA name, such as Europe/Paris"),
         "schedule": {"anyOf": [{"type": ["string", "array", "null"]}, schedule, marked]},
         "deadline": _one_or_more({"anyOf": [_closed({word: {} for word in timing.DEADLINE_WORDS}), marked]}),
-        "default_args": {"type": "object", "properties": _arguments(native.TASK_ARGUMENTS)},
+        "default_args": {"type": "object", "properties": _arguments(words.TASK_ARGUMENTS)},
         "templates": {"type": "object", "additionalProperties": {"$ref": "#/$defs/task"}},
         "groups": {"type": "array", "items": group},
         "tasks": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/task"}},

@@ -22,6 +22,12 @@ def is_word(text: str) -> bool:
     return bool(_WORD.fullmatch(text))
 
 
+def expects_program(before: str) -> bool:
+    """Whether what follows this much of a command is the name of a program to run."""
+    before = before.rstrip(" \t")
+    return not before or (before[-1] in ";&|\n(`" and not before.endswith("\\\n"))
+
+
 def _checked(value: Any) -> str:
     if isinstance(value, _Quoted | date) or is_word(str(value)):
         return str(value)

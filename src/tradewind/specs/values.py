@@ -184,7 +184,10 @@ class Values:
             return self._marked(marker, value, depth + 1, is_command)
         for key in value.keys() & _MISSPELT:
             raise SpecError(f"There is no marker {key}", value.key_places[key], f"Write {_MISSPELT[key]}")
-        return {_bare(key): self.value(each, value.places[key], depth + 1) for key, each in value.items()}
+        return {
+            _bare(key): self.value(each, value.places[key], depth + 1, key == "bash_command")
+            for key, each in value.items()
+        }
 
     def plain(self, value: Any, at: Place, depth: int = 0, each: Callable[[str], Any] = str) -> Any:
         """As data, in which no marker means anything."""
@@ -207,6 +210,8 @@ class Values:
 
     def _marked(self, marker: str, whole: Map, depth: int, is_command: bool) -> Any:
         value, at = whole[marker], whole.places[marker]
+        if is_command and marker in ("$x", "$item"):
+            raise SpecError("A value would be run as a command", at, 'Pass it in `env`, and write "$NAME"')
         match marker:
             case "$t":
                 return self._template(self._file(value) if marker_of(value) == "$f" else (value, at), is_command)
@@ -226,8 +231,6 @@ class Values:
             case "$new":
                 args = tuple(self.value(*each, depth) for each in items(whole.get("args"), at))
                 return Call(python_name(value, at), args, self.given_with(whole))
-        if is_command:
-            raise SpecError("A task's output would be run as a command", at, 'Pass it in `env`, and write "$NAME"')
         return self._output(whole, at, depth)
 
     def given_with(self, whole: Map) -> dict[str, Any]:
@@ -282,12 +285,14 @@ class Values:
 
     def _command(self, command: str, at: Place) -> str:
         hint = 'In the pattern, pass it in `env` and write "$NAME"'
+        before = ""
         for part, name, place in getattr(command, "parts", ()):
+            is_program, before = shell.expects_program(before), before + part
             if name is None or name.partition(".")[0] in self.commands:
                 continue
-            if part == command:
+            if is_program:
                 hint = "If that is meant, declare the input with `format: shell`"
-            if part == command or not shell.is_word(part):
+            if is_program or not shell.is_word(part):
                 raise SpecError(f"The shell would run the input {name}, {shown(part)}, as code at {at}", place, hint)
         for value, place in self.given:
             if value in command.replace(shell.FILTERS["quote"](value), ""):
@@ -297,10 +302,10 @@ class Values:
     def moment(self, value: Any, at: Place) -> datetime:
         """One without an offset is in the spec's time zone."""
         try:
-            moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
+            moment = _moment(value.isoformat() if isinstance(value, date) else value)
             if not 1 < moment.year < 9999:
                 raise ValueError
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, KeyError):
             hint = "Write it as in 2026-01-31 or 2026-01-31T18:30"
             raise SpecError(f"{shown(value)} is not a date", at, hint) from None
         if self.zone is None:
@@ -348,6 +353,14 @@ def check_types(schema: Map) -> None:
         if kind not in _SCHEMA_TYPES:
             hint = 'Write "null" in quotes' if kind is None else suggest(short.get(str(kind), kind), _SCHEMA_TYPES)
             raise SpecError(f"{shown(kind)} is not a JSON Schema type", at, hint)
+
+
+def _moment(written: str) -> datetime:
+    """Forms in which the day could be taken for the month are refused."""
+    for form in () if written[4:5] == "-" else ("%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"):
+        with contextlib.suppress(ValueError):
+            return datetime.strptime(written, form)
+    return datetime.fromisoformat(written)
 
 
 def _bare(value: Any) -> Any:
