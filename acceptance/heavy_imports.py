@@ -37,15 +37,14 @@ HOPS, FILES = 10, 100
 
 class HeavyImports(Bench):
     def chains(self, repeats: int) -> Figures:
-        """Only Tradewind gets a run to warm up in: Airflow imports the file anew for every task."""
-        if repeats > 1:
-            yield "plain chain alone, ms per hop", self._chain("chain", repeats)
+        yield "plain chain alone, ms per hop", self._chain("chain", repeats)
         heavy = DAG_FILES["chain"].format(hops=HOPS).replace('"chain"', '"heavy"')
         (self.engine.dags / "heavy.py").write_text(HEAVY + HEADER + heavy)
         self._await_dags(2)
-        yield "BigQuery chain's first run, ms per hop", (first := self._per_task("heavy", HOPS))
-        yield "BigQuery chain, ms per hop", self._chain("heavy", repeats) if repeats > 1 else first
-        yield "plain chain beside it, ms per hop", self._chain("chain", repeats)
+        yield "BigQuery chain, first run, ms per hop", self._chain("heavy", 1)
+        if repeats > 1:  # Airflow keeps nothing warm, so its later runs would say nothing new.
+            yield "BigQuery chain, later runs, ms per hop", self._chain("heavy", repeats)
+            yield "plain chain beside it, ms per hop", self._chain("chain", repeats)
 
     def estate(self, files: int) -> float:
         """Seconds from starting the engine until it lists them all."""
@@ -58,7 +57,8 @@ class HeavyImports(Bench):
         return time.time() - began
 
     def _chain(self, dag_id: str, repeats: int) -> float:
-        return statistics.median(self._per_task(dag_id, HOPS) for _ in range(repeats))
+        hops = HOPS if dag_id == "heavy" else self.size["hops"]
+        return statistics.median(self._per_task(dag_id, hops) for _ in range(repeats))
 
 
 def measure(program: str) -> Figures:
@@ -68,7 +68,6 @@ def measure(program: str) -> Figures:
         settings |= AIRFLOW_TUNED | {"dag_processor.refresh_interval": 2}
     with Engine(program, settings=settings) as engine:
         bench = HeavyImports(engine, 1, [])
-        bench.size["hops"] = HOPS
         list(bench.start())
         yield from bench.chains(repeats=1 if is_airflow else 7)
     for files in () if is_airflow else (1, FILES):

@@ -10,7 +10,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from acceptance.engine import free_port, wait_for
+from acceptance.engine import wait_for
 
 
 def program(environment, name):
@@ -23,7 +23,7 @@ class Emulators(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self._processes = folder, {}
-        self.ports = {name: free_port() for name in ("aws", "smtp", "gcs", "bigquery")}
+        self.ports = {"aws": 9101, "smtp": 9102, "gcs": 9103, "bigquery": 9104}  # The network is the tests' own.
 
     def start(self):
         aws, smtp, gcs, bigquery = self.ports.values()
@@ -34,7 +34,7 @@ class Emulators(contextlib.ExitStack):
         subprocess.run([program("emulators", "python"), "-c", spatial], env={"HOME": self.folder}, check=True)
         self._spawn(
             "bigquery",
-            f"bqemulator start --ephemeral --rest-port {bigquery} --grpc-port {free_port()}",
+            f"bqemulator start --ephemeral --rest-port {bigquery} --grpc-port 9105",
             HOME=str(self.folder),
             BQEMU_ENABLE_FORMAT_EXTENSIONS="false",
             BQEMU_GCS_LOCAL_ROOT=str(self.folder / ".cloudstorage"),

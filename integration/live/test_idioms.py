@@ -45,7 +45,7 @@ def test_datasets_start_their_consumers(live):
     live.execute("producer")
     rides, docks = "bigquery://cycles/bikes/rides", "file://depot/docks"
     for consumer, causes in {"on_one": [rides], "on_expression": [rides, docks], "on_either": [docks]}.items():
-        assert [run.xcom("causes") for run in scheduled(live, consumer, 1) if "scheduled" not in run.run_id] == [causes]
+        assert [run.xcom("causes") for run in scheduled(live, consumer, 1)] == [causes]
 
 
 def test_a_teams_own_tests(live, tmp_path):

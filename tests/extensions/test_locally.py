@@ -171,6 +171,28 @@ def test_an_xcom_backend_holds_the_values(home, backend):
     assert list(importlib.import_module("shelf").held.values()) == [[1j, 2j], 2j, 4j, "6j"]
 
 
+def test_a_retry_purges_what_the_backend_held_for_the_try_before(home):
+    home.write(
+        "plugins/shelf.py",
+        """
+        from airflow.sdk.bases.xcom import BaseXCom
+        purged = []
+        class Shelf(BaseXCom):
+            purge = staticmethod(lambda xcom: purged.append((xcom.key, xcom.value)))
+        """,
+    )
+    home.set(core__xcom_backend="shelf.Shelf")
+
+    def push(ti):
+        ti.xcom_push("draft", ti.try_number)
+        assert ti.try_number == 3
+
+    with DAG("d") as dag:
+        task(push, retries=2, retry_delay=0)()
+    results(dag)
+    assert importlib.import_module("shelf").purged == [("draft", 1), ("draft", 2)]
+
+
 def test_extensions_that_hang_are_cut_short(home, capsys):
     home.write(
         "plugins/shelf.py",

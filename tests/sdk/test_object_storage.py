@@ -63,6 +63,9 @@ def test_copying_and_moving_between_stores(opened, tmp_path):
     folder = ObjectStoragePath("s3://one@bucket/deep")
     with pytest.raises(IsADirectoryError, match="recursive=True"):
         folder.move("gs://two@bucket/")
+    for perhaps_itself in ("s3://two@bucket/", "s3://two@bucket/deep", "s3://two@bucket/deep/inside"):
+        with pytest.raises(ValueError, match="may be one place"):
+            folder.move(perhaps_itself, recursive=True)
     folder.move("gs://two@bucket/", recursive=True)
     assert not folder.exists()
     ObjectStoragePath("gs://two@bucket/deep/er/a.txt").copy(f"file://{tmp_path}/back.txt")

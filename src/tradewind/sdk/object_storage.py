@@ -241,7 +241,8 @@ class ObjectStoragePath(ProxyUPath):
         elif target.protocol in _LOCAL:
             self.fs.get(self.path, target.path, recursive=recursive, **options)
         elif not self.is_dir():
-            self._stream_to(target / self.key if not target.key or target.is_dir() else target)
+            is_folder = target.key[-1:] in ("", "/") or target.is_dir()
+            self._stream_to(target / self.key if is_folder else target)
         elif target.is_file():
             raise ValueError(f"{self} is a folder, and cannot be copied onto the file {target}")
         else:
@@ -256,11 +257,13 @@ class ObjectStoragePath(ProxyUPath):
                 shutil.copyfileobj(source, file)
 
     def move(self, path: Any, recursive: bool = False, **options: Any) -> None:  # type: ignore[override]
-        target = ObjectStoragePath(path)
+        target, prefix = ObjectStoragePath(path), f"{self.key.rstrip('/')}/".lstrip("/")
         if self.samestore(target):
             self.fs.mv(self.path, target.path, recursive=recursive, **options)
         elif self.is_dir() and not recursive:
             raise IsADirectoryError(f"{self} is a folder: move it with recursive=True")
+        elif self.namespace == target.namespace and (not target.key or f"{target.key}/".startswith(prefix)):
+            raise ValueError(f"{self} and {target} may be one place, and a move would lose it: copy, and then delete")
         else:
             self.copy(target, recursive, **options)
             self.fs.rm(self.path, recursive=recursive)
