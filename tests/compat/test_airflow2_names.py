@@ -189,7 +189,7 @@ def test_a_server_says_what_is_unsettled_and_keeps_a_migrated_dags_dates(server)
         from airflow.operators.python import PythonOperator
 
         with DAG("old_dates", schedule="@daily", start_date=datetime(2024, 1, 1), end_date=datetime(2024, 1, 1)):
-            PythonOperator(task_id="a", python_callable=lambda next_ds: next_ds)
+            PythonOperator(task_id="a", python_callable=lambda next_ds, **rest: [rest.get("prev_ds"), next_ds])
         """
     server.add_dag("old_dates", text)
     assert server.api("GET", "/dags/old_dates")["warning"] == profile()["unsettled"]
@@ -201,7 +201,7 @@ def test_a_server_says_what_is_unsettled_and_keeps_a_migrated_dags_dates(server)
 
     server.write("dags/old_dates.py", text.replace("schedule=", "schedule_interval="))
     (run,) = until("a run", lambda: server.runs("old_dates"))
-    assert run.wait().xcom("a") == "2024-01-02"
+    assert run.wait().xcom("a") == ["2023-12-31", "2024-01-02"]
 
     server.write("dags/old_dates.py", text.replace("from airflow import", "from airflow.sdk import"))
     until("the migrated file", lambda: profile()["basis"] == "history")

@@ -5,13 +5,14 @@ from typing import Any
 
 from pendulum import DateTime
 
-from tradewind.compat.airflow2.reads import OldDag, is_external, old_run_type
+from tradewind.compat.airflow2.reads import WITH_INTERVALS, OldDag, is_external, old_run_type
 from tradewind.sdk import scopes
 from tradewind.sdk.asset_events import TriggeringEvents
 from tradewind.sdk.configuration import conf
 from tradewind.sdk.context import ASKED, KNOWN_KEYS, Context, Factory
 from tradewind.sdk.jinja import FILTERS
 from tradewind.sdk.timetables import DataInterval, TimeRestriction
+from tradewind.sdk.timezone import convert_to_utc
 
 _DAY = timedelta(days=1)
 
@@ -26,6 +27,8 @@ def _next(context: Context) -> DateTime | None:
     run = context.run
     if is_external(run):
         return _date(context)
+    if run.info.data_interval_end and isinstance(context.definition.timetable, WITH_INTERVALS):
+        return convert_to_utc(run.info.data_interval_end)
     last = DataInterval(run.data_interval_start or _date(context), run.data_interval_end or _date(context))
     following = context.definition.timetable.next_dagrun_info(
         last_automated_data_interval=last, restriction=TimeRestriction(None, None, True)
@@ -81,12 +84,14 @@ _OF_RUN: dict[str, Factory] = {
 }
 DATE_KEYS = tuple(name for name in _OF_DATE if name != "prev_execution_date_success")
 _COSTLY = {*ASKED, "prev_execution_date_success"}
+# Evaluating a cron expression would cost each `**kwargs` function 10 ms. Airflow 2 gave it stand-ins for these too.
+_COSTLY_BY_CRON = {*_COSTLY, "prev_execution_date", "prev_ds", "prev_ds_nodash"}
 
 
 def add_old_names(context: Context) -> None:
     run = context.run
     context.pending |= _OF_RUN | _OF_DATE if run.info.logical_date else _OF_RUN
-    context.costly = _COSTLY
+    context.costly = _COSTLY if is_external(run) else _COSTLY_BY_CRON
     if context.definition.profile.airflow_version == 2:
         vars(run)["run_type"] = old_run_type(run)
     if "ti" in context:

@@ -24,6 +24,7 @@ from tradewind.sdk.timetables import (
 )
 from tradewind.sdk.timezone import convert_to_utc, plain_utc
 
+WITH_INTERVALS = (CronDataIntervalTimetable, DeltaDataIntervalTimetable)
 _RUNS_PER_QUESTION = 500
 _BY_HAND = (RunType.MANUAL, RunType.OPERATOR_TRIGGERED, RunType.ASSET_MATERIALIZATION)
 # Code that is written for both versions tells them apart by these, so an Airflow 3 DAG must not have them.
@@ -138,7 +139,7 @@ class OldDag:
 
     def following_schedule(self, dttm: datetime) -> DateTime | None:
         timetable, date = self._dag.timetable, convert_to_utc(dttm)
-        if isinstance(timetable, CronDataIntervalTimetable | DeltaDataIntervalTimetable):
+        if isinstance(timetable, WITH_INTERVALS):
             return timetable._get_next(date)
         following = timetable.next_dagrun_info(
             last_automated_data_interval=DataInterval.exact(date), restriction=TimeRestriction(None, None, True)
@@ -147,8 +148,7 @@ class OldDag:
 
     def previous_schedule(self, dttm: datetime) -> DateTime | None:
         timetable = self._dag.timetable
-        has_intervals = isinstance(timetable, CronDataIntervalTimetable | DeltaDataIntervalTimetable)
-        return timetable._get_prev(convert_to_utc(dttm)) if has_intervals else None
+        return timetable._get_prev(convert_to_utc(dttm)) if isinstance(timetable, WITH_INTERVALS) else None
 
     def get_dagrun(self, execution_date: Any = None, run_id: str | None = None, session: object = None) -> Any:
         if not (execution_date or run_id):
