@@ -26,7 +26,7 @@ with DAG("commands"):
             airflow dags trigger target -r from_bash -c '{"a": 1}' -o json
             echo $(airflow variables get offset) $(airflow tasks state commands use {{ run_id }})""",
         "own_name": "env -i PROGRAM variables set bare yes",
-        "refused": "airflow db clean",
+        "refused": "airflow config get-value database url || airflow db clean",
         "script": "$TRADEWIND_PYTHON $DAGS_FOLDER/script.py",
     }.items():
         BashOperator(task_id=name, bash_command=command)
@@ -88,6 +88,7 @@ def test_the_airflow_command_acts_on_this_installation(deployed):
 
 def test_the_airflow_command_refuses_what_a_task_may_not_do(deployed):
     assert deployed.finished.states()["refused"] == "failed"
+    assert "Error: The setting [database] url is not set" in deployed.finished.log("refused")
     assert "a task cannot run `airflow db clean`" in deployed.finished.log("refused")
 
 

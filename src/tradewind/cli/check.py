@@ -70,7 +70,7 @@ def _lines(report: "FileReport", fails: bool, verbose: bool) -> list[str]:
         place = [_short(finding.file)] * (finding.file != report.path) + [f"line {finding.line}"] * bool(finding.line)
         said = [", ".join(place), "" if finding.is_error else "warning", finding.message]
         lines += [
-            f"      {': '.join(filter(None, said))}",
+            *(f"      {line}" for line in ": ".join(filter(None, said)).splitlines()),
             *[f"        {finding.remedy}"] * (finding.kind != "dates" and bool(finding.remedy)),
         ]
     for kind, needs in (("Variables", report.variables), ("Connections", report.connections)):

@@ -179,7 +179,7 @@ class _Check:
         report.traceback = error
         # The exception follows the last frame, and the lines that are indented below that.
         tail = error[error.rfind('\n  File "') + 1 :].splitlines() or [error]
-        message = " ".join(line for line in tail if not line.startswith((" ", 'File "'))) or tail[-1]
+        message = "\n".join(line for line in tail if not line.startswith((" ", 'File "'))) or tail[-1]
         if message.startswith(("ModuleNotFoundError", "ImportError")) and any(
             one.is_error and one.kind in ("missing_package", "unsupported") and str(one.line) in _lines(error, one.file)
             for one in report.findings

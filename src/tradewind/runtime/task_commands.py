@@ -17,7 +17,7 @@ from tradewind.runtime import guest
 from tradewind.sdk import link, timezone
 from tradewind.sdk.configuration import conf
 from tradewind.sdk.connections import Connection
-from tradewind.sdk.exceptions import AirflowException, VariableNotFound
+from tradewind.sdk.exceptions import AirflowConfigException, AirflowException, VariableNotFound
 from tradewind.sdk.variables import Variable
 from tradewind.version import AIRFLOW_VERSION
 
@@ -141,7 +141,7 @@ def main(arguments: list[str]) -> None:
     app.command(context_settings={"ignore_unknown_options": name == "variables set"})(COMMANDS[name])  # As in -1.
     try:
         app(arguments[2:], prog_name=f"airflow {name}")
-    except (TradewindError, AirflowException, VariableNotFound, json.JSONDecodeError) as error:
+    except (TradewindError, AirflowException, AirflowConfigException, VariableNotFound, json.JSONDecodeError) as error:
         sys.exit(f"Error: {error}")
 
 
