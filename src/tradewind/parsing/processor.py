@@ -33,6 +33,8 @@ _SLOW_SECONDS = 1
 _MOST_SLOW_PARSES = 16
 # While more files wait, results share a commit for this long.
 _BATCH_SECONDS = 0.05
+# Specs come in thousands and hide little from the watcher, so each sweep takes only a share of them.
+_SWEEPS_PER_SPEC = 12
 _FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 
 
@@ -46,6 +48,7 @@ class Processor:
             self._catalog = Catalog(db, settings, self.folders)
         self._desk = Desk(store, settings)
         self._ids = itertools.count(time.monotonic_ns())  # Apart from those of a processor before it.
+        self._sweeps = itertools.count()
         self._queue: dict[str, None] = {}
         self._running: dict[int, tuple[str, float]] = {}
         self._results: list[Parsed] = []
@@ -108,7 +111,8 @@ class Processor:
 
     def sweep(self) -> None:
         """Parse everything again, for what no watcher and no audit hook can see."""
-        self.enqueue(self.folders.files.keys() - {file for file, _ in self._running.values()})
+        files, turn = self.folders.files.keys() - {file for file, _ in self._running.values()}, next(self._sweeps)
+        self.enqueue(file for file in files if not has_suffix(file) or (hash(file) + turn) % _SWEEPS_PER_SPEC == 0)
 
     def step(self, events: list[Event]) -> list[Order]:
         orders = [order for event in events for order in self._on_event(event)]

@@ -159,6 +159,9 @@ class _Finder(importlib.machinery.FileFinder):
         super().__init__(folder, extensions, (_Loader, [".py"]))
         self._code, self._name = code, name
 
+    def _has(self, file: str) -> bool:
+        return os.access(f"{self.path}/{file}", os.F_OK)
+
     def find_spec(self, fullname: str, target: ModuleType | None = None) -> importlib.machinery.ModuleSpec | None:
         tail = fullname.rpartition(".")[2]
         files = [f"{tail}/__init__.py", f"{tail}.py"]
@@ -166,13 +169,14 @@ class _Finder(importlib.machinery.FileFinder):
         file = next((file for file in files if f"{self._name}/{file}" in self._code.modules), None)
         if file is None and self._name in self._code.folders and self._code.is_in_a_root(files):
             return None  # Parsing found it in another of the folders, such as the plugins'.
-        if file is None and not self._code.is_pinned:  # The usual finder would list the folder, however large.
-            file = next((file for file in files if os.access(f"{self.path}/{file}", os.F_OK)), None)
+        if file is None and not self._code.is_pinned:
+            file = next(filter(self._has, files), None)
         if file := file or next((file for file in files if self._code.has_module(f"{self._name}/{file}")), None):
             path = f"{self.path}/{file}"
             spec = importlib.util.spec_from_file_location(fullname, path, loader=_Loader(fullname, path))
-        else:
-            spec = super().find_spec(fullname, target)
+        else:  # The usual finder lists the folder, however large, so it is asked only if there is something to find.
+            is_there = any(self._has(tail + end) for end in ("", ".py", *importlib.machinery.EXTENSION_SUFFIXES))
+            spec = super().find_spec(fullname, target) if is_there else None
         if spec is None and self._code.has_folder(f"{self._name}/{tail}"):
             spec = importlib.machinery.ModuleSpec(fullname, None)
             spec.submodule_search_locations = [f"{self.path}/{tail}"]
