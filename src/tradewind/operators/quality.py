@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import importlib
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
@@ -28,7 +29,7 @@ KINDS = {
 }
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds"}
 # Types of Connection whose hooks claim double quotes, which their databases read as a string.
-_BACKTICKED = frozenset({"databricks", "gcpbigquery", "hiveserver2", "impala"})
+_BACKTICKED = ("databricks", "hiveserver2", "impala")
 _MAX_COUNTED = 1000
 # The check's name, its figure, whether that passes, and the same in words.
 _Finding = tuple[str, Any, bool, str]
@@ -172,7 +173,10 @@ class _Database:
         if self.is_sqlite:
             self.connection, self.quotes, self.placeholder = _open_sqlite(connection), '"{}"', "?"
             return
-        hook: Any = connection.get_hook()
+        if connection.conn_type in ("gcpbigquery", "google_cloud_platform"):
+            self.connection, self.quotes, self.placeholder = _open_bigquery(connection), "`{}`", "%s"
+            return
+        hook = connection.get_hook()
         if not hasattr(hook, "placeholder"):
             raise AirflowFailException(
                 f"Connection {connection.conn_id!r} is of type {connection.conn_type!r}, which is not for SQL: "
@@ -183,8 +187,8 @@ class _Database:
 
     def quoted(self, name: str) -> str:
         closing = self.quotes[-1]
-        if closing == "`" and "\\" in name:  # Some databases take it for an escape there, and others do not.
-            raise ValueError(f"the name {name!r} has a backslash: check it through a view with a plain name")
+        if closing == "`" and {"`", "\\"} & set(name):  # These databases differ in how they escape the two.
+            raise ValueError(f"the name {name!r} cannot be quoted safely: check it through a view with a plain name")
         return self.quotes.format(name.replace(closing, closing * 2))
 
     def rows(self, sql: str, parameters: Any = None, limit: int = 1) -> list[Any]:
@@ -202,6 +206,14 @@ class _Database:
 
     def close(self) -> None:
         self.connection.close()
+
+
+def _open_bigquery(connection: Connection) -> Any:
+    """By Google's own driver. The hook's speaks legacy SQL by default, and pastes values into the text."""
+    hooks = importlib.import_module("airflow.providers.google.cloud.hooks.bigquery")
+    hook = hooks.BigQueryHook(gcp_conn_id=connection.conn_id, use_legacy_sql=False)
+    client = hook.get_client(project_id=hook.project_id, location=hook.location)
+    return importlib.import_module("google.cloud.bigquery.dbapi").Connection(client, prefer_bqstorage_client=False)
 
 
 def _open_sqlite(connection: Connection) -> Any:
