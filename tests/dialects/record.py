@@ -2,7 +2,7 @@
 
     PYTHON_WITH_AIRFLOW tests/dialects/record.py airflow_yaml dag_factory
 
-That environment needs Airflow 3.4, dag-factory and, for the cases with providers, those for HTTP and SQL.
+That environment needs dag-factory, and Airflow 3.4 with the HTTP provider; for dag_factory_on_airflow_2, Airflow 2.
 """
 
 import importlib.metadata

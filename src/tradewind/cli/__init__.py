@@ -12,6 +12,7 @@ from tradewind.model.marks import mark_of
 
 # The modules of this package. Each has an `app`, named as the module: a group of commands, or a single one.
 COMMANDS = (
+    "init",
     "standalone",
     "check",
     "dags",

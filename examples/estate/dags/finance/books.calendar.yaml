@@ -1,0 +1,2 @@
+all_open: [XNYS, XFED]
+closed: [{file: closures.txt}]

@@ -1,0 +1,3 @@
+tags: [ingest]
+catchup: true
+end_date: 2026-01-31
