@@ -22,7 +22,8 @@ from tradewind.operations.instances import Selection
 from tradewind.store import notices
 from tradewind.store import tables as t
 
-SEEDS = range(int(os.environ.get("HISTORY_SEEDS", "8")))
+# In the later ones, a clear moves a run to a version that has other tasks, or maps them differently.
+SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", "4"))), 96, 113, 329, 418})
 RULES = [TriggerRule.ALL_SUCCESS] * 9 + [rule for rule in TriggerRule if rule != TriggerRule.ALL_DONE_SETUP_SUCCESS]
 RUN_IDS = ["r0", "r1", "r2"]
 POOL_SLOTS, WORKERS = 2, 4

@@ -19,7 +19,7 @@ def populate(run: Run, now: datetime) -> None:
     """Match the instances to the run's graph, which may be newer than they are."""
     graph = run.graph
     for instance in run.open_instances():
-        if instance.task_id not in graph.tasks or (instance.map_index >= 0 and instance.task_id not in graph.length):
+        if instance.task_id not in graph.tasks:
             attempts.conclude(run, instance, TaskState.REMOVED, now, "the DAG no longer has this task")
         elif instance.state is None and instance.version_id != run.record.version_id:
             run.refresh(instance)
@@ -30,8 +30,11 @@ def populate(run: Run, now: datetime) -> None:
             continue
         if not (instances if length else -1 in instances):
             run.add(task.task_id, -1, reasons.awaiting_upstream(graph, task.task_id))
-        elif not length and instances[-1].state is TaskState.REMOVED:
-            attempts.reset(run, instances[-1], now)
+        for instance in instances.values() if not length else ():
+            if instance.map_index >= 0:
+                _remove(run, instance, now, "its task is no longer mapped")
+        if instances and all(instance.state is TaskState.REMOVED for instance in instances.values()):
+            attempts.reset(run, instances[min(instances)], now)
         if length and not producers(length) and None in run.outcomes(task.task_id):
             expand(run, task.task_id, now)
 
@@ -94,7 +97,7 @@ def _evaluate(length: Length, lengths: dict[str, int]) -> int:
 
 def _give_up(run: Run, task_id: str, state: TaskState, now: datetime, reason: str) -> None:
     for instance in list(run.by_task[task_id].values()):
-        if instance.state not in FINISHED and not instance.has_begun:
+        if instance.state is TaskState.UP_FOR_RESCHEDULE or not (instance.state in FINISHED or instance.has_begun):
             attempts.conclude(run, instance, state, now, reason)
 
 
@@ -102,7 +105,7 @@ def _resize(run: Run, task_id: str, count: int, now: datetime) -> None:
     instances = run.by_task[task_id]
     reason = reasons.awaiting_upstream(run.graph, task_id)
     # Index -1 stands for the whole task until it expands, and for good if there is nothing to expand over.
-    if count and 0 not in instances and -1 in instances:
+    if count and 0 not in instances and -1 in instances and not instances[-1].has_begun:
         first = instances[0] = instances.pop(-1)
         first.map_index = 0
         run.touch(first)
@@ -114,15 +117,15 @@ def _resize(run: Run, task_id: str, count: int, now: datetime) -> None:
             attempts.reset(run, instances[map_index], now)
     for instance in instances.values():
         if instance.map_index not in wanted:
-            _remove(run, instance, now)
+            _remove(run, instance, now, "its task now has other items to map over")
     if not count and instances[-1].state not in FINISHED:
         attempts.conclude(run, instances[-1], TaskState.SKIPPED, now, "there is nothing to map over")
     run.due.append(task_id)
 
 
-def _remove(run: Run, instance: Instance, now: datetime) -> None:
+def _remove(run: Run, instance: Instance, now: datetime, reason: str) -> None:
     if instance.state is not TaskState.REMOVED:
         if instance.state in FINISHED:
             attempts.reset(run, instance, now)  # Keeps the try in the history.
-        attempts.conclude(run, instance, TaskState.REMOVED, now, "its task now has fewer items to map over")
+        attempts.conclude(run, instance, TaskState.REMOVED, now, reason)
         attempts.drop_results(run, instance)

@@ -67,6 +67,8 @@ def _dependencies_met(run: Run, instance: Instance, now: datetime) -> bool:
         attempts.conclude(run, instance, verdict, now, f"the tasks before it did not end as {rule} requires")
     elif verdict == "wait" and instance.state is TaskState.RESTARTING:
         run.move(instance, None, reasons.awaiting_upstream(graph, task_id))
+    elif verdict == "wait" and instance.state:  # What it ran after has been cleared since.
+        run.explain(instance, reasons.awaiting_upstream(graph, task_id))
     return verdict == "run"
 
 
