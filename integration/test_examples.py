@@ -10,6 +10,7 @@ digest = runpy.run_path(str(Path(__file__).parent / "survey/record.py"))["digest
 UNSUPPORTED = {
     "core/example_asset_partition.py": "Mapper",
     "core/example_task_loops.py": "task-group loops",
+    "standard/example_asset_sensor.py": "asset partitions",
 }
 
 

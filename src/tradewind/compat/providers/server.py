@@ -31,6 +31,9 @@ class _Part(ABCMeta):
             raise AttributeError(name)
         return name  # A member of an enumeration.
 
+    def __getitem__(cls, parameters: object) -> type:
+        return cls
+
     def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
         raise AirflowFailException(f"{cls.__name__} works only in Airflow's server. {cls._reason}")
 
