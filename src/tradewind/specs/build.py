@@ -139,6 +139,8 @@ class _Builder:
             varying = node.expand and self._arguments(node, node.expand, maker, are_expanded=True)
         else:
             hint = "For a function, write `call` in place of `uses`"
+            if "operator" in node.places:
+                hint = "For a function, write `decorator: airflow.sdk.task` and `python_callable`"
             raise SpecError(f"{node.operator.path} is not an operator class", node.operator.at, hint)
         try:
             if node.expand is not None:
@@ -169,9 +171,8 @@ class _Builder:
         fields, found = kind.template_fields, {}
         for name, value in values.items():
             if type(value) in _PLAIN:
-                if type(value) is str and value.lower() in _YES_NO and _is_flag(kind, name):
-                    at = node.places.get(name, node.at)
-                    raise SpecError(f"{name} is the text {value!r}", at, "Write true or false, without quotes")
+                if type(value) is str and (fix := _meant_otherwise(kind, name, value)):
+                    raise SpecError(f"{name} is the text {value!r}", node.places.get(name, node.at), fix)
                 found[name] = value
             elif not isinstance(fields, list | tuple | set | frozenset):  # A property, for example.
                 found[name] = self._value(value, _UNKNOWN)
@@ -229,7 +230,7 @@ class _Builder:
 
     def _wire(self) -> None:
         """A group's first and last tasks are known only once the edges inside it are, so those come first."""
-        later: list[tuple[int, Node, Need | None]] = []
+        later: list[tuple[int, TaskSpec | GroupSpec, Need | None]] = []
         for node in self._spec.nodes:
             for need in (node.teardown_of or ()) if isinstance(node, TaskSpec) else ():
                 self._join(node, need, as_setup=True)
@@ -271,9 +272,15 @@ class _Builder:
                 after.set_upstream(before)
 
 
-def _is_flag(kind: type, name: str) -> bool:
+def _meant_otherwise(kind: type, name: str, text: str) -> str | None:
+    """The fix, if the text reads as a flag or a duration and the operator's annotation asks for one."""
+    if not (is_flag := text.lower() in _YES_NO) and not (text[:1].isdigit() and text[-1] in "wdhms"):
+        return None
     hints = (getattr(vars(base).get("__init__"), "__annotations__", {}).get(name) for base in kind.__mro__)
-    return next((str(hint) for hint in hints if hint), "") in ("bool", "bool | None", str(bool))
+    hint = next((str(hint) for hint in hints if hint), "")
+    if is_flag:
+        return "Write true or false, without quotes" if hint in ("bool", "bool | None", str(bool)) else None
+    return f"Write {{$duration: {text}}}" if "timedelta" in hint and "str" not in hint else None
 
 
 def _refusal(node: TaskSpec, maker: Any, error: Exception) -> SpecError:
