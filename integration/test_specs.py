@@ -7,17 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-from tradewind import compat, dag_from_spec
+from tradewind import dag_from_spec
 
 FOLDER = Path(__file__).parent / "specs/dags"
 PROGRAM = Path(sys.executable).with_name("tradewind")
-
-
-@pytest.fixture(autouse=True)
-def airflow_names():
-    compat.install()
 
 
 def test_they_are_valid():

@@ -1,3 +1,4 @@
+import sys
 import textwrap
 
 import pytest
@@ -29,5 +30,6 @@ class Folder:
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
     return Folder(tmp_path / "dags")

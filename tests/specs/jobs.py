@@ -1,5 +1,7 @@
 """What the tests' specs call."""
 
+from datetime import timedelta
+
 from tradewind import BaseNotifier, BaseOperator, task
 
 
@@ -49,7 +51,7 @@ class Query(BaseOperator):
     template_fields = ("sql",)
     template_ext = (".sql",)
 
-    def __init__(self, sql, fixed=None, legacy: bool = True, **kwargs):
+    def __init__(self, sql, fixed=None, legacy: bool = True, patience: timedelta | None = None, **kwargs):
         super().__init__(**kwargs)
         self.sql, self.fixed = sql, fixed
 

@@ -75,6 +75,7 @@ MISTAKES = [
     ("tasks:\n- uses: jobs.Query\n  with: {sql: {$f: laod.sql}}\n  id: a", "3:20", "Did you mean 'load.sql'?"),
     ("tasks:\n- uses: jobs.Query\n  with: {sql: a, legacy: no}\n  id: a", "3:18", "Write true or false"),
     ("tasks:\n- uses: jobs.Query\n  with: {sql: a, fixed: {$t: a}}\n  id: a", "3:30", "templated fields are: sql"),
+    ("tasks:\n- uses: jobs.Query\n  with: {sql: a, patience: 5m}\n  id: a", "3:18", "Write {$duration: 5m}"),
     ("tasks: [{id: a, trigger_rule: all_sucess}]", "1:17", "use one of all_success"),
     ("tasks: [{id: a, retries: three}]", "1:26", "a whole number, without quotes"),
     ("tasks:\n- call: jobs.echo\n  expand: {value: b}\n  id: a", "3:19", "{$x: b}"),

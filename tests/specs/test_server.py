@@ -177,6 +177,27 @@ def test_a_dag_factory_file_that_a_loader_reads_is_left_to_it(server):
     assert not [file for file in server.import_errors() if file.startswith("factory/")]
 
 
+def test_jobs_follow_their_pattern_as_it_comes_and_goes(new_server):
+    server = new_server()
+    pattern = "claims: [jobs/*.json]\ninputs: {id: string}\ndag: {dag_id: <<id>>, tasks: [{id: a}]}"
+    server.write("dags/jobs/a.json", '{"id": "job_claimed"}')
+    server.write("dags/b.yaml", "pattern: p\nid: job_named")
+    server.write("dags/job_large.dag.yaml", "#" * 2**21)
+    server.start()
+    until("the large one", lambda: dags(server, "job_"))
+    assert list(server.import_errors()) == ["job_large.dag.yaml"]
+    assert "over 1 MiB" in server.import_errors()["job_large.dag.yaml"]
+    file = server.write("dags/p.pattern.yaml", pattern)
+    until("the jobs", lambda: sound(server, "job_") == {"job_claimed", "job_named"})
+    server.kill()
+    file.unlink()
+    server.start()
+    until("their errors", lambda: len(server.import_errors()) == 3)
+    assert (len(dags(server, "job_")), sound(server, "job_")) == (3, set())
+    server.write("dags/elsewhere/p.pattern.yaml", pattern)
+    until("the jobs again", lambda: sound(server, "job_") == {"job_claimed", "job_named"})
+
+
 def test_an_attempt_neither_reads_yaml_nor_validates(server):
     server.write(
         "dags/probe.py", "import sys\ndef loaded():\n    return sorted({'yaml', 'jsonschema'} & sys.modules.keys())"

@@ -152,6 +152,18 @@ def test_a_time_zone_needs_no_start_date(folder):
     assert (stored.timezone, stored.schedule.timezone) == ("Asia/Tokyo", "Asia/Tokyo")
 
 
+def test_markers_as_airflow_spells_them(folder):
+    folder.write("query.sql", "{{ 1 + 1 }}")
+    run = folder.dag("""
+        tasks:
+          - {id: a, call: jobs.totals, multiple_outputs: true}
+          - id: b
+            call: jobs.echo
+            with: {value: {$xcom: {task: a, key: rows}}, other: {$template: {$file: query.sql}}}
+    """).test()
+    assert pulled(run, "b") == "3 2"
+
+
 def test_text_is_literal_unless_marked(folder):
     folder.write("query.sql", "SELECT '{{ ds }}'")
     run = folder.dag("""

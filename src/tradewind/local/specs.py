@@ -12,6 +12,7 @@ from tradewind.config import load_settings, spec_files
 from tradewind.model.code import path_of
 from tradewind.model.errors import Invalid
 from tradewind.parsing.folders import Folders
+from tradewind.sdk.serialize import warnings_about
 from tradewind.specs import checking, native, patterns, reading, rendering, timing
 from tradewind.specs.build import build
 from tradewind.specs.files import LiveFiles, root_for
@@ -45,8 +46,8 @@ def validate(paths: Sequence[str]) -> Report:
                         at = spec.places.get("dag_id", spec.at)
                         message = f"The DAG id {spec.dag_id!r} of {path} is already defined in {owner}"
                         problems[Problem(message, at, "Rename one of them")] = None
-                    checking.serialize(build(spec))
-                    warnings += spec.warnings
+                    checking.serialize(dag := build(spec))
+                    warnings += warnings_about(dag)
         except SpecError as error:
             problems |= dict.fromkeys(error.problems)
     return Report(len(found), [dag_id for _, dag_id in owners], list(problems), warnings)

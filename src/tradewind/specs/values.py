@@ -21,9 +21,9 @@ from tradewind.specs.problems import Place, Problems, SpecError, shown, suggest
 # Each marker, and the keys that may stand beside it.
 MARKERS = {
     "$t": (), "$x": ("key", "map", "zip", "concat"), "$f": (), "$const": (), "$item": (), "$import": (),
-    "$new": ("with", "args"), "$duration": (), "$date": (),
+    "$new": ("with", "args"), "$duration": (), "$date": (), "$template": (), "$xcom": (), "$file": (),
 }  # fmt: skip
-_MISSPELT = {"$template": "$t", "$T": "$t", "$jinja": "$t", "$xcom": "$x", "$X": "$x", "$file": "$f", "$F": "$f"}
+_MISSPELT = {"$T": "$t", "$jinja": "$t", "$X": "$x", "$F": "$f"}
 DURATIONS = ("retry_delay", "max_retry_delay", "execution_timeout", "sla", "dagrun_timeout", "execution_delta", "delta")
 DATES = ("start_date", "end_date")
 FUNCTIONS = ("python_callable", "pre_execute", "post_execute", "execution_date_fn", "template_undefined")
@@ -210,12 +210,13 @@ class Values:
 
     def _marked(self, marker: str, whole: Map, depth: int, is_command: bool) -> Any:
         value, at = whole[marker], whole.places[marker]
-        if is_command and marker in ("$x", "$item"):
+        if is_command and marker in ("$x", "$xcom", "$item"):
             raise SpecError("A value would be run as a command", at, 'Pass it in `env`, and write "$NAME"')
         match marker:
-            case "$t":
-                return self._template(self._file(value) if marker_of(value) == "$f" else (value, at), is_command)
-            case "$f":
+            case "$t" | "$template":
+                is_file = marker_of(value) in ("$f", "$file")
+                return self._template(self._file(value) if is_file else (value, at), is_command)
+            case "$f" | "$file":
                 return Text(self._file(whole)[0])
             case "$const":
                 checked = (lambda each: self._literal(self._command(each, at))) if is_command else self._literal
@@ -237,14 +238,18 @@ class Values:
         return self.arguments(entries(whole.get("with"), whole.places.get("with", whole.at), "`with`"))
 
     def _file(self, marked: Map) -> tuple[str, Place]:
-        at = marked.places["$f"]
-        file = self.file.beside(text(marked["$f"], at, "$f"), at)
+        at = marked.places[key := marker_of(marked)]
+        file = self.file.beside(text(marked[key], at, "$f"), at)
         self.count(at, len(file.text) // 100)
         return file.text.replace("\r\n", "\n"), Place(file.path)
 
     def _output(self, whole: Map, at: Place, depth: int) -> Any:
-        key = text(whole["key"], whole.places["key"], "An XCom's key") if "key" in whole else None
-        output: Any = Output(self.task_named(text(whole["$x"], at, "$x"), at), at, key)
+        value = whole[marker_of(whole)]
+        # Airflow writes {$x: {task, key}}.
+        keyed = entries(value, at, "a $x", ("task", "key")) if isinstance(value, Map) else whole
+        task = keyed.get("task", value)
+        key = text(keyed["key"], keyed.places["key"], "An XCom's key") if "key" in keyed else None
+        output: Any = Output(self.task_named(text(task, at, "$x"), at), at, key)
         for method in (word for word in whole if word in ("map", "zip", "concat")):
             given = items(whole[method], whole.places[method])
             others = [python_name(*each) if method == "map" else self.value(*each, depth) for each in given]
@@ -332,7 +337,7 @@ class Values:
 
     def param(self, value: Any, at: Place) -> Any:
         """A mapping of nothing but JSON Schema's words, with a default or a type, is a schema."""
-        if marker_of(value) in ("$t", "$x", "$item"):
+        if marker_of(value) in ("$t", "$template", "$x", "$xcom", "$item"):
             raise SpecError("Params are not rendered", at, "Give a fixed value, or use the marker where it is needed")
         if not (isinstance(value, Map) and value.keys() <= SCHEMA_WORDS):
             return self.value(value, at)
