@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from tests.support.server import PROGRAM
-from tradewind.version import __version__
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def shell(tmp_path):
 def test_the_project_passes_its_own_ci(shell, tmp_path):
     assert shell("tradewind init 'new jobs'").returncode == 0
     project = tmp_path / "new jobs"
-    assert f"tradewind=={__version__}\n" in (project / "requirements.txt").read_text()
+    assert "\ntradewind @ file://" in (project / "requirements.txt").read_text()
     steps = yaml.safe_load((project / ".github/workflows/jobs.yml").read_text())["jobs"]["test"]["steps"]
     install, validate, test = [step["run"] for step in steps if "run" in step]
     assert install == "pip install -r requirements.txt"

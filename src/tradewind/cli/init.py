@@ -1,3 +1,5 @@
+import importlib.metadata
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -18,11 +20,19 @@ def init(folder: Annotated[Path, typer.Argument(help="It is created if need be."
         target = folder / source.relative_to(STARTER).with_suffix("")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
-            is_new = _create(target, source.read_bytes().replace(b"@VERSION@", __version__.encode()))
+            is_new = _create(target, source.read_bytes().replace(b"@TRADEWIND@", _requirement().encode()))
         except OSError as error:
             raise Invalid(f"cannot create {error.filename or target}: {error.strerror}. Name another folder") from None
         print("Created" if is_new else "Kept   ", target)
     print(f"\nNext, in {folder.absolute()}:\n  tradewind spec validate\n  pytest")
+
+
+def _requirement() -> str:
+    """Where this Tradewind came from. Its bare name could fetch someone else's package from an index."""
+    origin = json.loads(importlib.metadata.distribution("tradewind").read_text("direct_url.json") or "{}")
+    if vcs := origin.get("vcs_info"):
+        return f"tradewind @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    return f"tradewind @ {origin['url']}" if origin else f"tradewind=={__version__}"
 
 
 def _create(path: Path, content: bytes) -> bool:
