@@ -32,6 +32,8 @@ _PROSE = re.compile(r"doc(_\w+)?|description|tooltip|map_index_template|\w*displ
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?([wdhms]) ?")
 _PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
+# Most templates have nothing else, and so need not be parsed to be known valid.
+_JUST_A_NAME = re.compile(r"(?<!\{)\{\{ ?(?!not\b)[a-z_]+(?:\.[a-z_]+)* ?\}\}")
 _SCHEMA_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 SCHEMA_WORDS = frozenset(
     {"type", "default", "description", "title", "enum", "const", "format", "pattern", "minimum", "maximum", "items",
@@ -265,7 +267,8 @@ class Values:
         try:
             if isinstance(source, Filled) and len(source.parts) > 1:
                 source = self._with_inputs_as_text(source)
-            _jinja.parse(source)
+            if not is_plain_text(_JUST_A_NAME.sub("_", source)):
+                _jinja.parse(source)
             if is_command:  # What each expression gives is checked when the task runs.
                 ends = {"variable_begin": "{} (", "variable_end": ") | shell_word {}"}
                 source = "".join(ends.get(kind, "{}").format(token) for _, kind, token in _jinja.lex(source))
