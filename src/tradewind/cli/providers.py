@@ -54,6 +54,9 @@ def install(
         empty = [] if any(importlib.metadata.distributions(name="apache-airflow")) else [_empty_airflow(folder)]
         try:
             failed = subprocess.run([*add, *empty, *wanted]).returncode
+            # Older Google providers hold NumPy at 1. Newer pyarrow refuses that on import, but does not declare so.
+            if not failed and _major("numpy") == 1 and _major("pyarrow") >= 26:
+                failed = subprocess.run([*add, "pyarrow<26"]).returncode
         finally:
             if empty:
                 subprocess.run([*remove, "apache-airflow"], capture_output=True)
@@ -72,6 +75,11 @@ def _installer() -> tuple[list[str], list[str]]:
         here = ["--python", sys.executable]
         return [uv, "pip", "install", "--compile-bytecode", *here], [uv, "pip", "uninstall", *here]
     raise Invalid(f"this environment has neither pip nor uv: run `{sys.executable} -m ensurepip` first")
+
+
+def _major(package: str) -> int:
+    """0 if it is not installed."""
+    return next((int(one.version.partition(".")[0]) for one in importlib.metadata.distributions(name=package)), 0)
 
 
 def _requirement(text: str) -> str:

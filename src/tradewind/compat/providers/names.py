@@ -50,6 +50,7 @@ _SERVER = {
 
 PROVIDERS: dict[str, dict[str, str]] = {
     **{f"airflow.{module}": {"compat.providers.server": names} for module, names in _SERVER.items()},
+    "airflow.configuration": {"sdk.configuration": "AirflowConfigParser=Configuration"},
     "airflow.decorators": {"sdk.decorators": "TaskDecorator"},
     "airflow.decorators.base": _DECORATOR,
     "airflow.io": _STORES,
@@ -77,6 +78,7 @@ PROVIDERS: dict[str, dict[str, str]] = {
     "airflow.sdk._shared.module_loading": _LOADING,
     "airflow.sdk._shared.secrets_masker": _MASKING,
     "airflow.sdk.bases.decorator": _DECORATOR,
+    "airflow.sdk.bases.operator": {_TASKS: "TriggerFailureReason"},
     "airflow.sdk.bases.resumablejobmixin": {"sdk.resumable": "ResumableJobMixin"},
     "airflow.sdk.definitions._internal.abstractoperator": {_TASKS: "DEFAULT_QUEUE"},
     "airflow.sdk.definitions._internal.types": _UNSET,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, MutableMapping
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import StrEnum
 from typing import Any, Self
 
 from tradewind.config import author_settings
@@ -11,6 +12,7 @@ from tradewind.model.secrets import is_sensitive
 from tradewind.operators.python import determine_kwargs
 from tradewind.sdk import masking, plugins, scopes
 from tradewind.sdk.context import context_variables
+from tradewind.sdk.operator import TRIGGER_TIMEOUT
 from tradewind.sdk.threads import in_thread
 
 # As a retention. The state store keeps every key for as long as the instance.
@@ -23,6 +25,11 @@ AIRFLOW_VAR_NAME_FORMAT_MAPPING = {
     }
     for name in ("dag_id", "task_id", "logical_date", "try_number", "dag_run_id", "dag_owner", "dag_email")
 }
+
+
+class TriggerFailureReason(StrEnum):
+    TRIGGER_TIMEOUT = TRIGGER_TIMEOUT
+    TRIGGER_FAILURE = "Trigger failure"
 
 
 @dataclass
