@@ -243,7 +243,9 @@ def normalized(uri: str) -> str:
     query = urlencode(sorted(parse_qsl(parts.query)))
     parts = parts._replace(path=parts.path.rstrip("/") or "/", query=query, fragment="")
     try:
-        if parts.scheme not in _UNRULED and (rule := providers.lookup("asset-uris", "schemes", parts.scheme, "handler")):
+        if parts.scheme not in _UNRULED and (
+            rule := providers.lookup("asset-uris", "schemes", parts.scheme, "handler")
+        ):
             parts = rule(parts)
     except (ValueError, ImportError) as error:  # Airflow 2 takes such a URI, so files have them.
         warnings.warn(f"The asset URI {safe!r} is kept without its provider's rule: {error}", stacklevel=3)
