@@ -118,12 +118,13 @@ class Specs:
         yield "  an edit shows, median, s", statistics.median(edits)
         yield "  an edit shows, slowest, s", max(edits)
         self.engine.kill()
+        self.write(*spec(count - 1, "third"))
         began = time.perf_counter()
         self.engine.start()
         wait_for("the DAGs", lambda: self.listed() == count, 600, 0.01)
         yield "  restart: all are listed, s", time.perf_counter() - began
         self.edit(count - 1, "third")
-        yield "  restart: an edit shows too, s", time.perf_counter() - began
+        yield "  restart: an edit made meanwhile shows, s", time.perf_counter() - began
         assert not self.engine.api("GET", "/importErrors")["total_entries"]
 
     def attempts(self) -> Figures:

@@ -2,10 +2,16 @@
 
 import json
 import shutil
+import time
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
+from tests.support import simulation
 from tests.support.server import Server, until
+from tradewind.parsing import folders
+from tradewind.parsing.processor import Processor
 
 
 @pytest.fixture(scope="module")
@@ -196,6 +202,21 @@ def test_jobs_follow_their_pattern_as_it_comes_and_goes(new_server):
     assert (len(dags(server, "job_")), sound(server, "job_")) == (3, set())
     server.write("dags/elsewhere/p.pattern.yaml", pattern)
     until("the jobs again", lambda: sound(server, "job_") == {"job_claimed", "job_named"})
+
+
+def test_after_a_restart_the_latest_edit_is_parsed_first(sim, store, settings, monkeypatch):
+    monkeypatch.setattr(folders, "_SETTLED_NS", -(10**9))
+    sim.add(simulation.dag("known", simulation.task("a")))
+    settings.code_folders["dags"].mkdir()
+    for name in "azm":
+        time.sleep(0.02)
+        (settings.code_folders["dags"] / f"{name}.dag.yaml").write_text("tasks: [{id: a}]")
+    processor = Processor(store, replace(settings, core=replace(settings.core, load_examples=False)))
+    processor.scan()
+    assert [msgspec.msgpack.decode(start.job)["file"] for start in processor.step([])] == [
+        "dags/m.dag.yaml",
+        "dags/z.dag.yaml",
+    ]
 
 
 def test_an_attempt_neither_reads_yaml_nor_validates(server):

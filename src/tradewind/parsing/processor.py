@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import re
 import time
 from collections.abc import Iterable
@@ -69,6 +70,7 @@ class Processor:
     def scan(self, names: Iterable[str] | None = None) -> None:
         """Snapshot what has changed, and queue the files that it affects."""
         is_first, before = self._snapshot is None, set(self.folders.files)
+        is_restart = is_first and bool(self._catalog.owner)
         changed, contents = self.folders.scan(names)
         for name in (name for name in changed if name.endswith(".py")):
             file = self.folders.files.get(name)
@@ -102,8 +104,12 @@ class Processor:
                 elif not self.folders.is_dag_file(name) and self._catalog.has(name):
                     affected |= self._catalog.remove(db, name, now)
         # What was just edited goes ahead of a sweep that may be under way.
-        edited = sorted(sorted(changed), key=has_suffix)  # Python first, since it may take specs over.
-        self._queue = dict.fromkeys(filter(self.folders.is_dag_file, edited)) | self._queue
+        edited = sorted(filter(self.folders.is_dag_file, changed))
+        specs = list(filter(has_suffix, edited))
+        if is_restart:  # All count as changed, but the newest may really be.
+            specs.sort(key=lambda name: -(self.folders.files[name].signature or (0, 0, math.inf))[2])
+        # Python goes first, since it may take specs over.
+        self._queue = dict.fromkeys([*(name for name in edited if not has_suffix(name)), *specs]) | self._queue
         self.enqueue(sorted(affected))
 
     def enqueue(self, files: Iterable[str]) -> None:
