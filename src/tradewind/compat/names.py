@@ -158,9 +158,7 @@ MODULES: dict[str, dict[str, str]] = {
     "airflow.models.dag": _DAG,
     "airflow.models.dagbag": _DAGBAG,
     "airflow.dag_processing.dagbag": _DAGBAG,
-    "airflow.utils.db": {
-        "local.session": "initdb=prepare_database merge_conn=add_connection resetdb=reset_database"
-    },
+    "airflow.utils.db": {"local.session": "initdb=prepare_database merge_conn=add_connection resetdb=reset_database"},
     "airflow.utils.dag_cycle_tester": {"runtime.dagbag": "check_cycle test_cycle=check_cycle"},
     "airflow.models.dagrun": {"sdk.instance": "DagRun"},
     "airflow.models.mappedoperator": _MAPPING,

@@ -20,13 +20,17 @@ def module_name(path: str) -> str:
 
 def load_dags(
     path: str,
-    code: CodeType,
+    code: CodeType | bytes,
     *,
     extensions: tuple[str, ...] = (),
     dag_id: str | None = None,
     task_id: str | None = None,
 ) -> dict[str, DAG]:
     """`extensions` names plugins and policies to load first. Without any, those that are active stay so."""
+    if isinstance(code, bytes):  # The content of a zip file.
+        from tradewind.runtime.archives import load_archive
+
+        return load_archive(path, code, extensions=extensions, dag_id=dag_id, task_id=task_id)
     if extensions:
         plugin_loader.load(extensions)
         for error in plugins.active.errors.values() if dag_id else ():

@@ -126,9 +126,7 @@ def _may_reschedule(ti: TaskInstance, decision: RetryDecision) -> bool:
     if decision.max_reschedules is not None and ti.reschedule_count >= decision.max_reschedules:
         return False
     first = ti.get_first_reschedule_date()
-    return (
-        first is None or decision.reschedule_timeout is None or clock.now() < first + decision.reschedule_timeout
-    )
+    return first is None or decision.reschedule_timeout is None or clock.now() < first + decision.reschedule_timeout
 
 
 def _summary(error: BaseException) -> str:
