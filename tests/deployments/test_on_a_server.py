@@ -178,3 +178,29 @@ def test_other_pythons_and_a_users_sitecustomize_are_undisturbed(tmp_path):
         for python in (tmp_path / "other/bin/python", sys.executable)
     ]
     assert [(one.stdout, one.stderr) for one in said] == [("True True True\n", ""), ("True True False\n", "")]
+
+
+def test_a_composer_bucket_has_code_in_dags_and_plugins_and_live_files_in_data(new_server):
+    server = new_server()
+    del server.env["AIRFLOW__CORE__DAGS_FOLDER"]
+    server.env["AIRFLOW_HOME"] = str(server.home / "gcs")
+    server.write("gcs/plugins/house_rules.py", "SEPARATOR = ';'")
+    server.write("gcs/data/not_a_dag.py", "raise RuntimeError('an airflow DAG file must not be looked for here')")
+    server.write(
+        "gcs/dags/bucket.py",
+        """
+        import os
+        from pathlib import Path
+        from airflow.sdk import DAG, task
+        from house_rules import SEPARATOR
+        with DAG("bucket"):
+            @task
+            def read():
+                return Path(os.environ["DAGS_FOLDER"], "../data/orders.csv").read_text().split(SEPARATOR)
+            read()
+        """,
+    )
+    server.start()
+    server.wait_for_dag("bucket")
+    server.write("gcs/data/orders.csv", "a;b")
+    assert (server.trigger("bucket").wait().xcom("read"), server.import_errors()) == (["a", "b"], {})

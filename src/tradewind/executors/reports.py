@@ -58,8 +58,8 @@ def _without_secrets(dag: DagDef, masker: Masker) -> DagDef:
         params = {name: replace(param, value=masker.value(param.value)) for name, param in node.params.items()}
         return replace(node, params=params, **{name: masker.value(getattr(node, name)) for name in texts})
 
-    dag = shown(dag, "description", "doc_md")
-    return replace(dag, tasks=tuple(shown(task, "doc_md") for task in dag.tasks))
+    masked: DagDef = shown(dag, "description", "doc_md")
+    return replace(masked, tasks=tuple(shown(task, "doc_md") for task in dag.tasks))
 
 
 def _shortened(value: Any, limit: int) -> Any:
