@@ -173,7 +173,8 @@ class Cache:
             self._track(run)
         changed = [run for run in {*dirty.values(), *self._dispatch.admit()} if run.changes]
         c.working_on = changed[0].record.id if len(changed) == 1 else None
-        for run, changes in runs.save(c.db, changed, c.now) if changed else ():
+        saved = runs.save(c.db, changed, c.now) if changed else []
+        for run, changes in saved:
             self._callbacks.add(run.record.id, changes.callbacks)
             self._holds.run_changed(run, changes)
             self._waits.run_changed(run, changes)
@@ -181,6 +182,8 @@ class Cache:
                 self._lifecycle.ended(run.record)
                 if run.graph.dag.deadlines:
                     self._callbacks.reload(run.record.id)
+        if any(changes.emissions for _, changes in saved):
+            self.take_notices()  # Consumers then start in the very commit that records their events.
         self._waits.check_watches()
 
     def _track(self, run: Run) -> None:

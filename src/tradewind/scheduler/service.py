@@ -1,5 +1,6 @@
 """The scheduler's process: it waits for an event, a notice or a timer, and takes a step."""
 
+import contextlib
 import gc
 import logging
 import os
@@ -14,6 +15,7 @@ from tradewind.model.orders import Event
 from tradewind.scheduler.scheduler import Scheduler
 from tradewind.store import installation, notices
 from tradewind.store.database import Store, Unavailable
+from tradewind.store.statements import Prepared
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,8 @@ def serve(settings: Settings, sock: socket.socket) -> None:
     """Run until SIGTERM."""
     store, channel = Store.of(settings, check_connections=False), Channel(sock)
     scheduler, listener = Scheduler(store, settings), None
+    with contextlib.suppress(Unavailable), store.read() as db:  # Connected, so that the dialect knows its server.
+        Prepared.compile_all(db.dialect)
     terminated, signalled = os.pipe()
     os.set_blocking(signalled, False)
     signal.set_wakeup_fd(signalled)

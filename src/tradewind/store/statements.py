@@ -1,7 +1,7 @@
 """Ways of building and running statements that hide the dialect."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, Dialect, Table
@@ -37,9 +37,23 @@ def binds(table: Table, names: Iterable[str]) -> dict[str, Any]:
 class Prepared:
     """A statement of the hot path. It is compiled once and runs on the driver's cursor, at a third of the cost."""
 
+    _all: ClassVar[list["Prepared"]] = []
+
     def __init__(self, build: Callable[[Dialect], Any]) -> None:
         self._build = build
         self._compiled: dict[str, _Compiled] = {}
+        self._all.append(self)
+
+    @classmethod
+    def compile_all(cls, dialect: Dialect) -> None:
+        """For a server to call at its start, so that its first runs do not pay for this."""
+        for statement in cls._all:
+            statement._for(dialect)
+
+    def _for(self, dialect: Dialect) -> "_Compiled":
+        if dialect.name not in self._compiled:
+            self._compiled[dialect.name] = _Compiled(self._build(dialect), dialect)
+        return self._compiled[dialect.name]
 
     def run(self, db: Connection, rows: Sequence[Values]) -> int:
         """Execute for each set of values, and count the rows affected."""
@@ -60,13 +74,10 @@ class Prepared:
         return rows
 
     def _open(self, db: Connection) -> tuple["_Compiled", Any]:
-        dialect = db.dialect
-        if dialect.name not in self._compiled:
-            self._compiled[dialect.name] = _Compiled(self._build(dialect), dialect)
         info = db.info
         if "cursor" not in info:
             info["cursor"] = db.connection.cursor()
-        return self._compiled[dialect.name], info["cursor"]
+        return self._for(db.dialect), info["cursor"]
 
 
 class _Compiled:
