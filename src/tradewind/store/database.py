@@ -35,7 +35,7 @@ class Store:
         self.url = _parse_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._key, self._key_fits = key, not self.url.database
-        options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40}
+        options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40, "pool_use_lifo": True}
         if not self.is_sqlite:
             options |= {"pool_pre_ping": check_connections, "use_native_hstore": False}
             options["connect_args"] = {"connect_timeout": 10}

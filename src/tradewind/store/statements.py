@@ -61,14 +61,14 @@ class Prepared:
             return 0
         compiled, cursor = self._open(db)
         if len(rows) == 1:
-            cursor.execute(compiled.sql, compiled.parameters(rows[0]))
+            cursor.execute(compiled.sql, compiled.parameters(rows[0]), **compiled.options)
         else:
             cursor.executemany(compiled.sql, [compiled.parameters(row) for row in rows])
         return int(cursor.rowcount)
 
     def rows(self, db: Connection, **values: Any) -> list[Any]:
         compiled, cursor = self._open(db)
-        rows: list[Any] = cursor.execute(compiled.sql, compiled.parameters(values)).fetchall()
+        rows: list[Any] = cursor.execute(compiled.sql, compiled.parameters(values), **compiled.options).fetchall()
         if any(compiled.readers):
             return [[read(x) if read else x for read, x in zip(compiled.readers, row, strict=True)] for row in rows]
         return rows
@@ -84,6 +84,8 @@ class _Compiled:
     def __init__(self, statement: Any, dialect: Dialect) -> None:
         compiled = statement.compile(dialect=dialect)
         self.sql = str(compiled)
+        # Left to itself, psycopg has the server parse a statement anew the first five times.
+        self.options = {"prepare": True} if dialect.name == "postgresql" else {}
         self.named = not compiled.positional
         self.constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
         types = {name: bind.type for bind, name in compiled.bind_names.items()}
