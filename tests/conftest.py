@@ -74,9 +74,9 @@ def sim(store, settings):
     return Simulation(store, settings)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server():
-    """One running `standalone` that tests share. Give each DAG, pool and Variable a name of its own."""
+    """One running `standalone` that a file's tests share. Give each DAG, pool and Variable a name of its own."""
     with Server() as shared:
         shared.start()
         yield shared
