@@ -316,7 +316,8 @@ task_instance = Table(
     Column("skips", Json(tuple[str, ...])),
     Column("note", Text),
     _required("updated_at", Moment),
-    UniqueConstraint("dag_run_id", "task_id", "map_index"),
+    # Not led by the run: lacking statistics, PostgreSQL would take it for the key and scan the run at each update.
+    UniqueConstraint("task_id", "dag_run_id", "map_index"),
 )
 
 # Tries that were retried or cleared. A task that runs once writes no row here.

@@ -354,7 +354,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("dag_run_id", "serial", name=op.f("task_instance_pk")),
         sa.UniqueConstraint(
-            "dag_run_id", "task_id", "map_index", name=op.f("task_instance_dag_run_id_task_id_map_index_uq")
+            "task_id", "dag_run_id", "map_index", name=op.f("task_instance_task_id_dag_run_id_map_index_uq")
         ),
     )
     op.create_table(
