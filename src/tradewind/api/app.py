@@ -1,5 +1,6 @@
 """Putting the routes together."""
 
+import pkgutil
 from collections import defaultdict
 from importlib import import_module
 
@@ -10,34 +11,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
+from tradewind.api import routes as handlers
 from tradewind.api.errors import json_reply
 from tradewind.api.guard import Guard
 from tradewind.api.routing import Endpoint, Route, Services
 from tradewind.config import Settings
 from tradewind.store.database import Store
 
-# The modules of `routes`. Each has a `router`.
-ROUTERS = (
-    "assets",
-    "auth",
-    "backfills",
-    "connections",
-    "dags",
-    "human_input",
-    "insights",
-    "installation",
-    "instances",
-    "instance_changes",
-    "logs",
-    "pools",
-    "runs",
-    "variables",
-    "xcoms",
-)
-
 
 def all_routes() -> list[Route]:
-    return [route for name in ROUTERS for route in import_module(f"tradewind.api.routes.{name}").router.routes]
+    """Each module of `routes` has a `router`."""
+    modules = [import_module(f"{handlers.__name__}.{each.name}") for each in pkgutil.iter_modules(handlers.__path__)]
+    return [route for module in modules for route in module.router.routes]
 
 
 def create_app(settings: Settings, store: Store) -> ASGIApp:

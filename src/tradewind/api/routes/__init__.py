@@ -1,1 +1,1 @@
-"""One module for each resource. `api.app.ROUTERS` lists them."""
+"""One module for each resource, each with a `router`."""
