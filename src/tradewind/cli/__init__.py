@@ -1,34 +1,41 @@
-"""The command line, with Airflow's commands and flags. Each command imports what it needs only when it runs."""
+"""The command line, with Airflow's commands and flags. Each command imports what it needs only when it runs.
+
+A command is a module of this package with an `app`: a group of commands, or a single one, named as the module with
+dashes for its underscores.
+"""
 
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from tradewind.model.errors import Invalid, TradewindError
 from tradewind.model.marks import mark_of
 
-# The modules of this package. Each has an `app`, named as the module: a group of commands, or a single one.
-COMMANDS = (
-    "init",
-    "standalone",
-    "check",
-    "dags",
-    "tasks",
-    "spec",
-    "backfill",
-    "why",
-    "forecast",
-    "assets",
-    "variables",
-    "connections",
-    "pools",
-    "providers",
-    "python",
-    "version",
-)
+# How `--help` groups the commands. One that is not named here comes last.
+SECTIONS = {
+    "Write and test": "init check lint spec python providers",
+    "Operate": "dags tasks backfill assets variables connections pools holds",
+    "Understand": "why forecast report estate critical-path",
+    "Move from Airflow": "airflow",
+    "Serve": "standalone api-server scheduler dag-processor triggerer celery run-attempt",
+    "Administer": "users config db jobs info version",
+}
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left = {name: command for name, command in self.commands.items() if not command.hidden}
+        width = max(map(len, left))
+        for title, names in [*SECTIONS.items(), ("More", " ".join(left))]:
+            commands = [(name, left.pop(name)) for name in names.split() if name in left]
+            if commands:
+                with formatter.section(title):
+                    formatter.write_dl([(name.ljust(width), each.get_short_help_str(200)) for name, each in commands])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -37,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.execv(sys.executable, [sys.executable, "-P", "-m", "tradewind.runtime.task_commands", *arguments])
     app = typer.Typer(
         help="Run Airflow DAG files, and manage their runs.",
+        cls=_InSections,
         callback=lambda: None,
         no_args_is_help=True,
         add_completion=False,
@@ -44,8 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.add_typer(import_module(f"{__name__}.{name}").app)
+    for each in _apps(arguments[0] if arguments else ""):
+        app.add_typer(each)
     try:
         _check(arguments)
         try:
@@ -58,6 +66,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _apps(command: str) -> list[typer.Typer]:
+    """That of the command's own module, so that no other is imported, or else all."""
+    names = sorted(file[:-3] for file in os.listdir(__path__[0]) if file.endswith(".py") and file[0].isalpha())
+
+    def load(names: list[str]) -> list[typer.Typer]:
+        return [module.app for name in names if hasattr(module := import_module(f"{__name__}.{name}"), "app")]
+
+    return load([name for name in names if name.replace("_", "-") == command]) or load(names)
 
 
 def _is_in_a_task() -> bool:
