@@ -28,9 +28,21 @@ class Malformed(TradewindError):
         self.place = place
 
 
+class Flaw(msgspec.Struct):
+    type: str
+    loc: tuple[str, ...]
+    msg: str
+
+
+class Problem(msgspec.Struct):
+    """Why a request was refused, and what to do instead."""
+
+    detail: str | list[Flaw]
+
+
 def refusal(error: TradewindError) -> Response:
     if isinstance(error, Malformed):
-        return json_reply({"detail": [{"type": "value_error", "loc": error.place, "msg": str(error)}]}, 422)
+        return json_reply(Problem([Flaw("value_error", error.place, str(error))]), 422)
     statuses = {NotFound: 404, Conflict: 409, Unavailable: 503}
     status = next((code for kind, code in statuses.items() if isinstance(error, kind)), getattr(error, "status", 400))
     if status == 503:

@@ -14,7 +14,7 @@ from tradewind.store import tables as t
 _e, _r = t.audit_event.c, t.dag_run.c
 
 
-class Event(Struct, kw_only=True):
+class AuditEvent(Struct, kw_only=True):
     event_log_id: int
     when: datetime
     task_instance_id: str | None = None
@@ -33,8 +33,8 @@ class Event(Struct, kw_only=True):
     team_name: str | None = None
 
 
-def _event(row: Any) -> Event:
-    return Event(
+def _event(row: Any) -> AuditEvent:
+    return AuditEvent(
         event_log_id=row.id,
         when=row.at,
         dag_id=row.dag_id,

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse
 
 from tradewind.api import inputs
 from tradewind.api.errors import Malformed
@@ -144,7 +144,7 @@ def get_dag_version(call: Call, dag_id: str, version_number: Int32) -> DagVersio
 
 
 @router.route("GET", "/dagSources/{dag_id}")
-def get_dag_source(call: Call, dag_id: str, version_number: Int32 | None = None) -> DagSource | Response:
+def get_dag_source(call: Call, dag_id: str, version_number: Int32 | None = None) -> DagSource | PlainTextResponse:
     with call.store.read() as db:
         source = versions.source(db, dag_id, version_number)
     return (

@@ -18,7 +18,7 @@ router = Router("/api/v2/dags/{dag_id}/dagRuns/{dag_run_id}")
 _ONE = "/taskInstances/{task_id}/{map_index}/hitlDetails"
 
 
-class Answer(inputs.Body):
+class HumanAnswer(inputs.Body):
     chosen_options: Annotated[list[str], Meta(min_length=1)]
     params_input: dict[str, Any] = {}
     request_created_at: inputs.AwareMoment | None = None
@@ -50,7 +50,7 @@ def get_hitl_detail(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_
 
 @router.route("PATCH", _ONE)
 def update_hitl_detail(
-    call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32, body: Answer
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32, body: HumanAnswer
 ) -> Answered:
     instance = (dag_id, dag_run_id, task_id, map_index)
     with call.store.write() as db:

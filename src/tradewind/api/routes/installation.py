@@ -9,7 +9,7 @@ from tradewind.api.routing import Call, Router
 from tradewind.model.errors import NotFound
 from tradewind.queries import health
 from tradewind.queries.dags import IMPORT_ERRORS, ImportFailure
-from tradewind.queries.events import EVENTS, Event
+from tradewind.queries.events import EVENTS, AuditEvent
 from tradewind.queries.listing import Search
 from tradewind.version import AIRFLOW_VERSION, __version__
 
@@ -27,8 +27,8 @@ class ImportFailures(Struct):
     total_entries: int
 
 
-class Events(Paged):
-    event_logs: list[Event]
+class AuditEvents(Paged):
+    event_logs: list[AuditEvent]
 
 
 @router.route("GET", "/version", public=True)
@@ -56,13 +56,13 @@ def get_import_error(call: Call, import_error_id: int) -> ImportFailure:
 
 
 @router.route("GET", "/eventLogs", lists=EVENTS, cursors=True)
-def get_event_logs(call: Call, search: Search) -> Events:
+def get_event_logs(call: Call, search: Search) -> AuditEvents:
     with call.store.read() as db:
-        return paged(Events, EVENTS.page(db, search), search)
+        return paged(AuditEvents, EVENTS.page(db, search), search)
 
 
 @router.route("GET", "/eventLogs/{event_log_id}")
-def get_event_log(call: Call, event_log_id: int) -> Event:
+def get_event_log(call: Call, event_log_id: int) -> AuditEvent:
     with call.store.read() as db:
         if event := EVENTS.first(db, id=event_log_id):
             return event
