@@ -19,7 +19,7 @@ Seconds = Annotated[float, Meta(gt=0)]
 
 _BOOLEANS = {"true": True, "t": True, "1": True, "yes": True, "on": True}
 _BOOLEANS |= {"false": False, "f": False, "0": False, "no": False, "off": False}
-_FREE_TEXT = ("backend_kwargs", "from_email", "smtp_mail_from", "jwt_secret")
+_FREE_TEXT = ("backend_kwargs", "dag_bundle_config_list", "from_email", "smtp_mail_from", "jwt_secret")
 _LEVELS = ("NOTSET", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 
 
@@ -92,10 +92,27 @@ class DagProcessor(Struct, frozen=True):
     min_file_process_interval: Seconds = 30
     refresh_interval: Seconds = 300
     parsing_processes: Positive = 2
+    dag_bundle_config_list: str = ""
 
 
 class Logging(Struct, frozen=True):
     logging_level: str = "INFO"
+    remote_logging: bool = False
+    remote_base_log_folder: str = ""
+    remote_log_conn_id: str = ""
+
+
+class KubernetesExecutor(Struct, frozen=True):
+    namespace: str = "default"
+    multi_namespace_mode_namespace_list: str = ""
+    pod_template_file: str = ""
+    worker_container_repository: str = ""
+    worker_container_tag: str = ""
+    in_cluster: bool = True
+    config_file: str = ""
+    cluster_context: str = ""
+    delete_worker_pods: bool = True
+    delete_worker_pods_on_failure: bool = False
 
 
 class Operators(Struct, frozen=True):
@@ -147,6 +164,7 @@ class Settings(Struct, frozen=True):
     scheduler: Scheduler = field(default_factory=Scheduler)
     dag_processor: DagProcessor = field(default_factory=DagProcessor)
     logging: Logging = field(default_factory=Logging)
+    kubernetes_executor: KubernetesExecutor = field(default_factory=KubernetesExecutor)
     operators: Operators = field(default_factory=Operators)
     sensors: Sensors = field(default_factory=Sensors)
     triggerer: Triggerer = field(default_factory=Triggerer)

@@ -9,4 +9,5 @@ from tradewind.store.tables.assets import *
 from tradewind.store.tables.base import metadata as metadata
 from tradewind.store.tables.dags import *
 from tradewind.store.tables.installation import *
+from tradewind.store.tables.logs import *
 from tradewind.store.tables.runs import *

@@ -314,6 +314,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("dag_run_id", "key", name=op.f("callback_pk")),
     )
     op.create_table(
+        "log_chunk",
+        sa.Column("dag_run_id", ID, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("writer", NAME, nullable=False),
+        sa.Column("start", ID, nullable=False),
+        sa.Column("stop", ID, nullable=False),
+        sa.Column("received_at", MOMENT, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dag_run_id"], ["dag_run.id"], name=op.f("log_chunk_dag_run_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dag_run_id", "name", "writer", "start", name=op.f("log_chunk_pk")),
+    )
+    op.create_table(
+        "log_object",
+        sa.Column("dag_run_id", ID, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("start", ID, nullable=False),
+        sa.Column("stop", ID, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("file_size", ID, nullable=False),
+        sa.Column("file_head", sa.LargeBinary()),
+        sa.ForeignKeyConstraint(
+            ["dag_run_id"], ["dag_run.id"], name=op.f("log_object_dag_run_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dag_run_id", "name", "start", name=op.f("log_object_pk")),
+    )
+    op.create_table(
         "task_instance",
         sa.Column("dag_run_id", ID, nullable=False),
         sa.Column("serial", sa.Integer(), nullable=False),
