@@ -7,17 +7,14 @@ from starlette.responses import Response, StreamingResponse
 
 from tradewind.api.errors import Refused
 from tradewind.api.inputs import Count
-from tradewind.api.routes.instances import PREFIX, no_such_try
+from tradewind.api.routes.instances import PREFIX
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid
-from tradewind.model.logs import task_log
-from tradewind.model.states import ACTIVE, SUSPENDED, TaskState
-from tradewind.queries import instances, logs
+from tradewind.queries import logs
 from tradewind.queries.filters import Int32
 
 router = Router(PREFIX)
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
-_WRITING = ACTIVE | SUSPENDED | {TaskState.RESTARTING}
 
 
 @router.route("GET", "/{task_id}/logs/{try_number}")
@@ -30,14 +27,9 @@ def get_log(
         raise Refused(406, f"a log comes as {_JSON} or {_NDJSON}: accept one of them")
     if token and not (token.isascii() and token.isdigit() and len(token) < 19):
         raise Invalid("this is not a log's continuation token: send the one from the last reply, or none")
-    with call.store.read() as db:
-        row = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
-    if try_number > row.try_number:
-        raise no_such_try(task_id, try_number)
-    path = call.settings.logs_folder / task_log(dag_id, row.uid, task_id, row.serial, try_number)
-    growing = try_number == row.try_number and row.state in _WRITING
-    start, end = int(token or 0), logs.extent(path, growing=growing)
-    pieces, following = logs.pieces(path, start, end), str(max(start, end)) if growing else None
+    log = logs.of_try(call.store, call.settings, dag_id, dag_run_id, task_id, map_index, try_number)
+    start, end = int(token or 0), log.size
+    pieces, following = log.pieces(start, end), str(max(start, end)) if log.growing else None
     if _NDJSON in accept:
         chunks: Iterator[bytes] = map(msgspec.json.Encoder().encode_lines, pieces)
         kind, headers = _NDJSON, {"Airflow-Continuation-Token": following} if following else None
