@@ -90,6 +90,7 @@ if TYPE_CHECKING:
     from tradewind.sdk.triggers import BaseTrigger as BaseTrigger
     from tradewind.sdk.triggers import StartTriggerArgs as StartTriggerArgs
     from tradewind.sdk.triggers import TriggerEvent as TriggerEvent
+    from tradewind.sdk.usage import record_usage as record_usage
     from tradewind.sdk.variables import Variable as Variable
     from tradewind.sdk.wiring import chain as chain
     from tradewind.sdk.wiring import chain_linear as chain_linear
@@ -137,6 +138,7 @@ _EXPORTS = {
         "DeltaDataIntervalTimetable DeltaTriggerTimetable EventsTimetable MultipleCronTriggerTimetable Timetable"
     ),
     "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
+    "sdk.usage": "record_usage",
     "sdk.variables": "Variable",
     "sdk.wiring": "chain chain_linear cross_downstream",
     "sdk.xcom_arg": "XComArg",

@@ -47,6 +47,29 @@ class DeferralDef(Struct, frozen=True):
     timeout: float | None = None
 
 
+class DagLink(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A task's tie to another DAG, whose id is None if a template or an expansion gives it."""
+
+    kind: Literal["waits", "triggers"]
+    dag_id: str | None = None
+    # With neither, the whole run.
+    task_ids: tuple[str, ...] = ()
+    group_id: str | None = None
+    # How long before the sensor's logical date that of the run lies. None if code decides.
+    delta: float | None = None
+    # Whether the task ends only once its target has.
+    waits: bool = False
+
+
+class SqlDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Enough of a task's SQL to tell its tables. It has no strings, and is empty if it was too long to keep."""
+
+    text: str
+    conn_id: str | None = None
+    # A table that the operator writes the result to.
+    target: str | None = None
+
+
 class TaskDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Durations are in seconds."""
 
@@ -92,6 +115,11 @@ class TaskDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     inlets: tuple[AssetDef | AssetRef, ...] = ()
     outlets: tuple[AssetDef | AssetRef, ...] = ()
 
+    # For insights only. `sensor` is a sensor's mode: "poke", "reschedule" or "deferred".
+    sensor: str | None = None
+    link: DagLink | None = None
+    sql: SqlDef | None = None
+
     # For display only.
     operator_name: str | None = None
     operator_module: str | None = None
@@ -129,6 +157,8 @@ class DeadlineDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # For "average_runtime": how many past runs to average, and the fewest that will do.
     max_runs: int = 10
     min_runs: int = 10
+    # Whether a callback wants to hear as soon as the run is likely to miss it.
+    early: bool = False
 
 
 class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -119,6 +119,14 @@ class TryConnection(_Job, frozen=True, kw_only=True):
     given: ConnectionData | None = None
 
 
+class SendMail(_Job, frozen=True, kw_only=True):
+    """Mail as tasks do, since the backend and the server's login are the authors' to provide."""
+
+    to: tuple[str, ...]
+    subject: str
+    html: str
+
+
 class HostTriggers(_Job, frozen=True, kw_only=True):
     """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
 
@@ -134,6 +142,7 @@ Job = (
     | InferInterval
     | LookUpSecret
     | TryConnection
+    | SendMail
     | HostTriggers
 )
 

@@ -151,6 +151,14 @@ class SetTaskStore(Request[None], frozen=True):
     value: str | None
 
 
+class RecordUsage(Request[None], frozen=True):
+    """Add to the try's figures."""
+
+    rows: int | None
+    bytes: int | None
+    cost: float | None
+
+
 # Other runs and tasks.
 
 
@@ -305,7 +313,7 @@ AnyRequest = (
     | GetXComItem | CountXComs | GetXComPage | PushXCom | GetTaskStore | SetTaskStore | FindRuns | FindInstances
     | CheckWatch | GetDag | TriggerRun | GetTriggeringEvents | GetAssetEvents | GetAsset | ReadCode | Started | Finish
     | CallbacksDone | Parsed | Result | TriggerFired
-    | FindXCom | GetPastProfiles
+    | FindXCom | GetPastProfiles | RecordUsage
 )  # fmt: skip
 
 

@@ -21,7 +21,7 @@ from tradewind.store import tables as t
 from tradewind.store.database import Store
 from tradewind.store.statements import upsert
 
-_WRITES = (r.SetVariable, r.DeleteVariable, r.PushXCom, r.SetTaskStore, r.TriggerRun)
+_WRITES = (r.SetVariable, r.DeleteVariable, r.PushXCom, r.SetTaskStore, r.RecordUsage, r.TriggerRun)
 
 
 class Asker(NamedTuple):
@@ -137,6 +137,18 @@ def _set_task_store(request: r.SetTaskStore, db: Connection, asker: Asker) -> No
         db.execute(t.task_store.delete().filter_by(**place))
     else:
         db.execute(upsert(db, t.task_store, ["value"]), place | {"value": request.value})
+
+
+@_answer.register
+def _record_usage(request: r.RecordUsage, db: Connection, asker: Asker) -> None:
+    if asker.attempt is None:  # A callback or a trigger has no try to charge.
+        raise Invalid("record_usage works only while a task runs: call it from the task's own code")
+    place = {"dag_run_id": asker.attempt.run, "serial": asker.attempt.serial}
+    place["try_number"] = db.execute(sa.select(t.task_instance.c.try_number).filter_by(**place)).scalar_one()
+    db.execute(upsert(db, t.task_usage), place)
+    amounts = {t.task_usage.c[name]: getattr(request, name) for name in request.__struct_fields__}
+    if sums := {column: sa.func.coalesce(column, 0) + n for column, n in amounts.items() if n is not None}:
+        db.execute(t.task_usage.update().filter_by(**place).values(sums))
 
 
 @_answer.register

@@ -5,6 +5,7 @@ import sys
 import traceback
 import uuid
 from collections.abc import Iterator
+from datetime import datetime
 from types import CoroutineType
 from typing import Any
 
@@ -124,11 +125,18 @@ def run_callback(dag: DAG, job: RunCallback) -> None:
 def _miss_deadline(dag: DAG, job: RunCallback) -> None:
     assert job.deadline
     number, moment = job.deadline
+    expected = None
+    if job.reason:  # An early alert, which is due before its deadline is.
+        moment, expected = msgspec.json.decode(job.reason, type=tuple[datetime, datetime])
     run = msgspec.to_builtins(job.run) | {"dag_run_id": job.run.run_id, "dag_display_name": dag.dag_display_name}
     # The same if the alert is repeated after a crash, so that its receiver can tell.
     identity = uuid.uuid5(uuid.NAMESPACE_URL, f"{dag.dag_id}/{job.run.run_id}/{number}/{moment.isoformat()}")
-    print(f"The run missed its deadline of {moment}")
+    verdict = f"is expected to end at {expected}, and so to miss" if expected else "missed"
+    print(f"The run {verdict} its deadline of {moment}")
     with contained("The deadline's callback"):
         alert = alerts_of(dag)[number]
         deadline = {"id": str(identity), "name": alert.name, "deadline_time": convert_to_utc(moment)}
-        _finish(alert.callback.run({"dag_run": run, "deadline": deadline}))
+        if expected:
+            deadline["expected_finish"] = convert_to_utc(expected)
+        if callback := alert.early if expected else alert.callback:
+            _finish(callback.run({"dag_run": run, "deadline": deadline}))

@@ -134,6 +134,10 @@ class Worker:
                 from tradewind.runtime.connection_trial import try_connection
 
                 link.tell(try_connection(job))
+            case jobs.SendMail():
+                from tradewind.sdk.mail import send_email
+
+                _compute(lambda: send_email(job.to, job.subject, job.html))
             case jobs.HostTriggers():
                 from tradewind.runtime.triggers import host_triggers
 

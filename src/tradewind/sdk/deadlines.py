@@ -141,22 +141,26 @@ class DeadlineAlert:
         interval: timedelta | VariableInterval | float,
         callback: Callback,
         name: str | None = None,
+        *,
+        early: Callback | None = None,
     ) -> None:
         if not isinstance(reference, DeadlineDef):
             raise TypeError(f"A deadline's reference is one of DeadlineReference's, not {reference!r}")
         if isinstance(interval, bool) or not isinstance(interval, timedelta | VariableInterval | int | float):
             raise TypeError(f"A deadline's interval is a timedelta or a VariableInterval, not {interval!r}")
-        if not isinstance(callback, Callback):
-            raise TypeError(f"A deadline's callback is an AsyncCallback or a SyncCallback: wrap {callback!r} in one")
+        for each in (callback, early or callback):
+            if not isinstance(each, Callback):
+                raise TypeError(f"A deadline's callback is an AsyncCallback or a SyncCallback: wrap {each!r} in one")
         self.interval = timedelta(seconds=interval) if isinstance(interval, int | float) else interval
-        self.reference, self.callback, self.name = reference, callback, name
+        self.reference, self.callback, self.name, self.early = reference, callback, name, early
 
     def definition(self) -> DeadlineDef:
-        self.callback.function()  # A wrong path must show now, and not on the night that the alert is due.
+        for callback in filter(None, (self.callback, self.early)):
+            callback.function()  # A wrong path must show now, and not on the night that the alert is due.
         interval = self.interval.resolve() if isinstance(self.interval, VariableInterval) else self.interval
         if abs(interval) > _LONGEST_INTERVAL:
             raise Invalid(f"A deadline's interval is at most {_LONGEST_INTERVAL.days} days, not {interval.days}")
-        return replace(self.reference, interval=interval.total_seconds())
+        return replace(self.reference, interval=interval.total_seconds(), early=self.early is not None)
 
 
 def alerts_of(dag: DAG) -> list[DeadlineAlert]:

@@ -12,7 +12,7 @@ from tradewind.model.dag import DagDef, GroupDef, ParamDef, RunEvent, TaskDef, T
 from tradewind.model.errors import Invalid
 from tradewind.model.states import RunType, TriggerRule
 from tradewind.schedules import Bounds, Unscheduled
-from tradewind.sdk import dialect, plugins
+from tradewind.sdk import dialect, lineage, plugins
 from tradewind.sdk.assets import condition_of, definitions
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.deadlines import alerts_of
@@ -235,6 +235,7 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
             for name, param in own_params.items()
             if param is not dag.params.params.get(name)
         },
+        **lineage.describe(task),
     )
 
 
