@@ -13,11 +13,12 @@ Format = Annotated[
 ]
 # Stored text must not steer the terminal.
 _ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
-_FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # The last four are their full-width forms.
 
 
 def show(rows: Sequence[dict[str, Any]], output: str) -> None:
     if output == "csv":
+        from tradewind.queries.spreadsheets import as_csv
+
         sys.stdout.write(as_csv(rows))
         return
     # As in Airflow, whose users' scripts compare with "True" and "128", a row's own scalars are text.
@@ -34,23 +35,6 @@ def show(rows: Sequence[dict[str, Any]], output: str) -> None:
 
 def printable(text: str) -> str:
     return text.translate(_ESCAPES)
-
-
-def as_csv(rows: Sequence[dict[str, Any]]) -> str:
-    """Text that a spreadsheet would take for a formula gets an apostrophe before it. Numbers stay numbers."""
-    import csv
-    import io
-
-    def field(value: Any) -> Any:
-        if value is None or isinstance(value, int | float):
-            return value
-        text = _cell(value).translate(_ESCAPES | {9: "\t", 10: "\n", 13: "\r"})
-        return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) or text.startswith(("\t", "\r", "\n")) else text
-
-    text = io.StringIO()
-    if rows:
-        csv.writer(text).writerows(map(field, line) for line in [rows[0], *(row.values() for row in rows)])
-    return text.getvalue()
 
 
 def as_yaml(data: Any) -> str:
