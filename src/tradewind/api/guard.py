@@ -1,4 +1,4 @@
-"""Keeping other sites' pages out, and the headers that every reply carries."""
+"""Keeping other sites' pages out, and the headers that a reply carries unless it sets its own."""
 
 import functools
 import ipaddress
@@ -23,14 +23,16 @@ _HEADERS = [
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         public = urlsplit(settings.base_url)
-        self._app, self._public_host = app, public.netloc.lower()
+        self._app, self._public_host, self._prefix = app, public.netloc.lower(), public.path
         self._names = {public.hostname, settings.api.host.lower(), socket.gethostname().lower()}
         self._objection = functools.lru_cache(256)(self._find_objection)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS, (b"date", _date(int(time.time())))]
+                own = {name for name, _ in message["headers"]}
+                usual = [header for header in _HEADERS if header[0] not in own]
+                message["headers"] = [*message["headers"], *usual, (b"date", _date(int(time.time())))]
             await send(message)
 
         app = self._app
@@ -38,6 +40,9 @@ class Guard:
             headers = Headers(scope=scope)
             if objection := self._objection(headers.get("host", "").lower(), headers.get("origin")):
                 app = refusal(objection)
+            # A proxy may pass the prefix on, or take it off.
+            if self._prefix and f"{scope['path']}/".startswith(f"{self._prefix}/"):
+                scope = {**scope, "path": scope["path"].removeprefix(self._prefix) or "/"}
         await app(scope, receive, send_with_headers)
 
     def _find_objection(self, host: str, origin: str | None) -> Refused | None:

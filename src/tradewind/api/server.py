@@ -8,6 +8,7 @@ from types import FrameType
 
 import uvicorn
 
+from tradewind.api import chores
 from tradewind.api.app import create_app
 from tradewind.config import Settings
 from tradewind.operations import users
@@ -60,6 +61,7 @@ def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) ->
     ensure_admin(store, users.admin_password(settings))
     gc.freeze()  # Else a full collection walks every imported module in the middle of some request.
     gc.enable()
+    chores.start(settings, store)
     try:
         _Server(config).run([sock])
     finally:
@@ -69,8 +71,8 @@ def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) ->
 def ensure_admin(store: Store, password: str) -> None:
     """An unchanged password keeps its hash, and so its sessions."""
     with store.read() as db:
-        stored = users.password_hash(db, users.ADMIN)
-    if stored is None or not users.matches(stored, password):
+        stored = users.find(db, users.ADMIN)
+    if stored is None or not users.matches(stored.password_hash, password):
         hashed = users.hash_password(password)
         with store.write() as db:
             users.put(db, Actor("tradewind", "cli"), users.ADMIN, hashed, "Admin")

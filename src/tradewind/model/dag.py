@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tradewind.model.access import Grants
 from tradewind.model.assets import AssetCondition, AssetDef, AssetRef, TriggerDef
 from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.states import RunType, TriggerRule
@@ -190,6 +191,7 @@ class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     deadlines: tuple[DeadlineDef, ...] = ()
     # The moments of a run that some callback or listener must hear of.
     events: tuple[RunEvent, ...] = ()
+    access_control: Grants = {}
 
     # For display only.
     display_name: str | None = None

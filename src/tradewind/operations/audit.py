@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection
 
+from tradewind.store import rights
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared, binds
 
@@ -28,5 +29,7 @@ def record(
     **extra: Any,
 ) -> None:
     """`extra` says what changed. It must never hold a value that could be secret."""
+    if dag_id is not None:
+        rights.check_change(db, dag_id)
     values = [datetime.now(UTC), event, by.name, dag_id, run_id, task_id, map_index, {"via": by.via, **extra}]
     _RECORD.run(db, [dict(zip(_COLUMNS, values, strict=True))])

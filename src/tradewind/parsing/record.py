@@ -20,7 +20,7 @@ _d, _v = t.dag.c, t.dag_version.c
 _DESCRIBED = [
     "is_stale", "has_import_errors", "file", "fileloc", "last_parsed_time", "last_parse_duration", "display_name",
     "description", "owners", "timetable_summary", "timetable_description", "max_active_runs", "max_active_tasks",
-    "max_consecutive_failed_dag_runs", "has_task_concurrency_limits", "has_asset_schedule",
+    "max_consecutive_failed_dag_runs", "has_task_concurrency_limits", "has_asset_schedule", "access_control",
 ]  # fmt: skip
 _VERSIONED = ["identity", "inputs", "digest", "data", "source"]
 # The identity of the empty version that stands in for a spec which has never parsed.
@@ -167,6 +167,7 @@ def _described(dag: DagDef, origin: Origin, now: datetime) -> dict[str, Any]:
         "max_consecutive_failed_dag_runs": dag.max_consecutive_failed_dag_runs,
         "has_task_concurrency_limits": any(t.max_active_tis_per_dag or t.max_active_tis_per_dagrun for t in dag.tasks),
         "has_asset_schedule": dag.asset_condition is not None,
+        "access_control": dag.access_control or None,
     }
 
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.model.errors import Invalid
+from tradewind.queries import visibility
 from tradewind.queries.filters import Expression, Filters
 from tradewind.store import tables as t
 from tradewind.store.columns import Moment
@@ -30,6 +31,8 @@ _BIND_TYPES: dict[type, Any] = {
 }  # fmt: skip
 # For each filter in use, the types of its values. With the order, this decides a statement's SQL.
 _Form = tuple[tuple[str, tuple[type, ...]], ...]
+# In a form, these stand for the limit to the caller's DAGs, by whether it names the hidden ones.
+_LIMITS = {True: "all but some DAGs", False: "just some DAGs"}
 
 
 class Search(NamedTuple):
@@ -56,6 +59,7 @@ class Listing(Generic[T]):
 
     `select` may join other tables for display and order, but filters must name `table` alone, or be `on_run`, so that
     counting needs no join. `shape` turns rows, whose fields are named as `select`'s columns, into what callers see.
+    In a request, it holds only the rows of DAGs that the caller may see.
     """
 
     def __init__(
@@ -80,7 +84,7 @@ class Listing(Generic[T]):
         return self.items(db, Search(filters))
 
     def items(self, db: Connection, search: Search) -> list[T]:
-        form, values = self._bind(search.filters)
+        form, values = self._bind(db, search.filters)
         statement = self._rows_statement(form, self._order(search), False, None)
         return self._shaped(db, statement.rows(db, **values, limit=search.limit, offset=search.offset))
 
@@ -93,11 +97,11 @@ class Listing(Generic[T]):
         return Page(items, self.count(db, search.filters))
 
     def count(self, db: Connection, filters: Mapping[str, Any], *, capped: bool = False) -> int:
-        form, values = self._bind(filters)
+        form, values = self._bind(db, filters)
         return int(self._count_statement(form, capped).rows(db, **values)[0][0])
 
     def _page_by_cursor(self, db: Connection, search: Search) -> Page[T]:
-        form, values = self._bind(search.filters)
+        form, values = self._bind(db, search.filters)
         order = self._order(search)
         keys = [column for column, _ in self._keys(order)]
         backwards, position = _read_cursor(search.cursor, keys) if search.cursor else (False, ())
@@ -120,9 +124,9 @@ class Listing(Generic[T]):
     def _shaped(self, db: Connection, rows: list[Any]) -> list[T]:
         return self._shape(db, list(map(self._row._make, rows)))
 
-    def _bind(self, given: Mapping[str, Any]) -> tuple[_Form, dict[str, Any]]:
-        form = []
-        values: dict[str, Any] = {}
+    def _bind(self, db: Connection, given: Mapping[str, Any]) -> tuple[_Form, dict[str, Any]]:
+        all_but, values = visibility.limit_on(db, self.table)
+        form: list[tuple[str, tuple[type, ...]]] = [] if all_but is None else [(_LIMITS[all_but], ())]
         for name, value in sorted(given.items()):
             if value is not None and (bound := self.filters[name].bound(value, given)):
                 if len(bound) > MAX_FILTER_VALUES:
@@ -151,6 +155,10 @@ class Listing(Generic[T]):
         own: list[Expression] = []
         of_run: list[Expression] = []
         for name, kinds in form:
+            if name in _LIMITS.values():
+                dags = sa.bindparam("shown_dags", type_=sa.Text)
+                own.append(visibility.condition(self.table, name == _LIMITS[True], dags))
+                continue
             binds = [sa.bindparam(f"{name}__{n}", type_=_BIND_TYPES[kind]) for n, kind in enumerate(kinds)]
             (of_run if self.filters[name].on_run else own).append(self.filters[name].where(binds))
         if of_run:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tradewind.config import author_settings
+from tradewind.model.access import grants_of
 from tradewind.model.assets import AssetCondition
 from tradewind.model.dag import DagDef, GroupDef, ParamDef, RunEvent, TaskDef, TaskEvent
 from tradewind.model.errors import Invalid
@@ -70,6 +71,7 @@ def serialize_dag(dag: DAG) -> DagDef:
             for event in _RUN_EVENTS
             if getattr(dag, f"on_{event}_callback", None) or plugins.RUN_LISTENERS[event] in plugins.active.listeners
         ),
+        access_control=grants_of(dag.dag_id, dag.access_control),
         display_name=_text(dag.dag_display_name) if dag.dag_display_name != dag.dag_id else None,
         description=_text(dag.description),
         doc_md=dag.documentation(_text(dag.doc_md)),

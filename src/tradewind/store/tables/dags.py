@@ -10,8 +10,10 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
+from tradewind.model.access import Grants
 from tradewind.model.code import Source
 from tradewind.schedules import Slot
 from tradewind.store.columns import Id, Json, Moment, Name
@@ -29,6 +31,7 @@ import_error = Table(
     required("timestamp", Moment),
 )
 
+_RESTRICTED = text("access_control IS NOT NULL")
 dag = Table(
     "dag",
     metadata,
@@ -54,6 +57,8 @@ dag = Table(
     required("max_consecutive_failed_dag_runs", Integer),
     required("has_task_concurrency_limits", Boolean),
     required("has_asset_schedule", Boolean),
+    # NULL for a DAG that is open to the built-in roles.
+    Column("access_control", Json(Grants)),
     # Written by the scheduler: the last slot that it dealt with, and the next.
     Column("last_slot", Json(Slot)),
     Column("next_run_after", Moment),
@@ -61,6 +66,7 @@ dag = Table(
     Column("next_interval_end", Moment),
     Column("warning", Text),
     Index(None, "file"),
+    Index("dag_restricted_ix", "dag_id", sqlite_where=_RESTRICTED, postgresql_where=_RESTRICTED),
 )
 
 dag_tag = Table(

@@ -15,10 +15,17 @@ def upgrade() -> None:
     op.create_table(
         "app_user",
         sa.Column("username", NAME, nullable=False),
-        sa.Column("password_hash", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text()),
+        sa.Column("identity", NAME),
+        sa.Column("roles", sa.Text(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("first_name", sa.Text(), nullable=False),
+        sa.Column("last_name", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("username", name=op.f("app_user_pk")),
+        sa.UniqueConstraint("identity", name=op.f("app_user_identity_uq")),
     )
     op.create_table(
         "asset",
@@ -96,6 +103,7 @@ def upgrade() -> None:
         sa.Column("max_consecutive_failed_dag_runs", sa.Integer(), nullable=False),
         sa.Column("has_task_concurrency_limits", sa.Boolean(), nullable=False),
         sa.Column("has_asset_schedule", sa.Boolean(), nullable=False),
+        sa.Column("access_control", sa.Text()),
         sa.Column("last_slot", sa.Text()),
         sa.Column("next_run_after", MOMENT),
         sa.Column("next_interval_start", MOMENT),
@@ -104,6 +112,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("dag_id", name=op.f("dag_pk")),
     )
     op.create_index(op.f("dag_file_ix"), "dag", ["file"])
+    op.create_index(
+        "dag_restricted_ix",
+        "dag",
+        ["dag_id"],
+        sqlite_where=sa.text("access_control IS NOT NULL"),
+        postgresql_where=sa.text("access_control IS NOT NULL"),
+    )
     op.create_table(
         "import_error",
         sa.Column("id", ID, autoincrement=True, nullable=False),
@@ -120,6 +135,17 @@ def upgrade() -> None:
         sa.Column("updated_at", MOMENT),
         sa.PrimaryKeyConstraint("key", name=op.f("installation_pk")),
     )
+    op.create_table(
+        "login_attempt",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("account", NAME, nullable=False),
+        sa.Column("origin", NAME, nullable=False),
+        sa.Column("succeeded", sa.Boolean(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("login_attempt_pk")),
+    )
+    op.create_index(op.f("login_attempt_account_ix"), "login_attempt", ["account"])
+    op.create_index(op.f("login_attempt_origin_ix"), "login_attempt", ["origin"])
     op.create_table(
         "notice",
         sa.Column("id", ID, autoincrement=True, nullable=False),
@@ -147,6 +173,20 @@ def upgrade() -> None:
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("description", sa.Text()),
         sa.PrimaryKeyConstraint("key", name=op.f("variable_pk")),
+    )
+    op.create_table(
+        "api_key",
+        sa.Column("key_id", NAME, nullable=False),
+        sa.Column("username", NAME, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("expires_at", MOMENT),
+        sa.Column("last_used_at", MOMENT),
+        sa.ForeignKeyConstraint(
+            ["username"], ["app_user.username"], name=op.f("api_key_username_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("key_id", name=op.f("api_key_pk")),
     )
     op.create_table(
         "asset_event",
