@@ -87,6 +87,8 @@ class TaskDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Runs no code and has no callback, so it succeeds without a process.
     is_empty: bool = False
     starts_deferred: DeferralDef | None = None
+    # What it returns is a result of the run.
+    is_result: bool = False
 
     retries: int = 0
     retry_delay: float = 300

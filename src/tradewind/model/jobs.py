@@ -127,6 +127,10 @@ class SendMail(_Job, frozen=True, kw_only=True):
     html: str
 
 
+class ListPlugins(_Job, frozen=True, kw_only=True):
+    """Load the plugins as they are now. The `Result` is a list of `Plugin`."""
+
+
 class HostTriggers(_Job, frozen=True, kw_only=True):
     """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
 
@@ -143,6 +147,7 @@ Job = (
     | LookUpSecret
     | TryConnection
     | SendMail
+    | ListPlugins
     | HostTriggers
 )
 

@@ -21,8 +21,13 @@ _DESCRIBED = [
     "is_stale", "has_import_errors", "file", "fileloc", "last_parsed_time", "last_parse_duration", "display_name",
     "description", "owners", "timetable_summary", "timetable_description", "max_active_runs", "max_active_tasks",
     "max_consecutive_failed_dag_runs", "has_task_concurrency_limits", "has_asset_schedule", "access_control",
+    "timetable_type",
 ]  # fmt: skip
-_VERSIONED = ["identity", "inputs", "digest", "data", "source"]
+_VERSIONED = ["identity", "inputs", "digest", "data", "outline", "source"]
+_TIMETABLES = {
+    "Unscheduled": "Null", "CronInterval": "CronDataInterval", "DeltaInterval": "DeltaDataInterval",
+    "MultipleCron": "MultipleCronTrigger", "BusinessSchedule": "Business",
+}  # fmt: skip
 # The identity of the empty version that stands in for a spec which has never parsed.
 _UNPROVEN = "unproven"
 _UNSEEN: Any = (None, 0, None, None, None, None, False)
@@ -77,6 +82,7 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
         "inputs": origin.inputs,
         "digest": digest_of(data),
         "data": store_of(db).encrypt(data.decode()) if _has_triggers(dag) else data.decode(),
+        "outline": _outline(dag) if _has_triggers(dag) else None,
         "source": origin.source,
     }
     rows = _CURRENT.rows(db, the_dag=dag.dag_id)
@@ -117,6 +123,13 @@ def _has_triggers(dag: DagDef) -> bool:
     return any(task.starts_deferred for task in dag.tasks) or any(getattr(a, "watchers", None) for a in mentioned)
 
 
+def _outline(dag: DagDef) -> str:
+    names = ("task_id", "display_name", "operator", "operator_name", "executor")
+    return msgspec.json.encode(
+        {"tasks": [{name: getattr(task, name) for name in names} for task in dag.tasks]}
+    ).decode()
+
+
 def store_unproven(db: Connection, dag_id: str, origin: Origin, now: datetime, *, paused: bool) -> None:
     """List a DAG of which only the id is known. One that was there before comes back with its history."""
     if _CURRENT.rows(db, the_dag=dag_id):
@@ -145,6 +158,14 @@ def _identity(dag: DagDef, source: Source) -> str:
     return digest_of(msgspec.json.encode([tasks, groups, source.file, sorted(source.modules.items()), rules]))
 
 
+def _timetable_type(dag: DagDef) -> str:
+    """The name of the class that Airflow would use."""
+    if dag.asset_condition:
+        return "AssetOrTimeSchedule" if dag.schedule.summary else "AssetTriggeredTimetable"
+    kind = type(dag.schedule).__name__
+    return getattr(dag.schedule, "classpath", None) or f"{_TIMETABLES.get(kind, kind)}Timetable"
+
+
 def _described(dag: DagDef, origin: Origin, now: datetime) -> dict[str, Any]:
     summary, description = dag.schedule.summary, dag.schedule.description
     if dag.asset_condition:
@@ -162,6 +183,7 @@ def _described(dag: DagDef, origin: Origin, now: datetime) -> dict[str, Any]:
         "owners": dag.owners,
         "timetable_summary": summary,
         "timetable_description": description,
+        "timetable_type": _timetable_type(dag),
         "max_active_runs": dag.max_active_runs,
         "max_active_tasks": dag.max_active_tasks,
         "max_consecutive_failed_dag_runs": dag.max_consecutive_failed_dag_runs,

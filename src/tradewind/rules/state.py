@@ -183,6 +183,7 @@ class Run:
     def __init__(self, record: RunRecord, graph: Graph, instances: list[Instance]) -> None:
         self.record = record
         self.instances = {instance.serial: instance for instance in instances}
+        self._next_serial = max(self.instances, default=-1) + 1  # Some may have been deleted.
         self.changes = Changes()
         self.use_graph(graph)
 
@@ -206,8 +207,9 @@ class Run:
             self._count(instance, 1)
 
     def add(self, task_id: str, map_index: int, reason: str | None) -> Instance:
-        instance = Instance(serial=len(self.instances), task_id=task_id, map_index=map_index, reason=reason)
+        instance = Instance(serial=self._next_serial, task_id=task_id, map_index=map_index, reason=reason)
         self.instances[instance.serial] = self.by_task.setdefault(task_id, {})[map_index] = instance
+        self._next_serial += 1
         self.changes.added[instance] = None
         self.refresh(instance)
         before = self.outcomes(task_id)

@@ -101,7 +101,8 @@ def load(sources: tuple[str, ...]) -> None:
             with time_limit(f"Loading {source}", min(core.extension_timeout, core.dagbag_import_timeout / 3)):
                 if kinds := [kind for kind in _plugins_in(source) if kind not in seen]:
                     for kind in kinds:
-                        _add_plugin(found, kind())
+                        _add_plugin(found, plugin := kind())
+                        found.loaded.append((source, plugin))
                         seen.add(kind)
                     found.sources += (source,)
         except (Exception, SystemExit) as error:

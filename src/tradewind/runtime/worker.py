@@ -138,6 +138,11 @@ class Worker:
                 from tradewind.sdk.mail import send_email
 
                 _compute(lambda: send_email(job.to, job.subject, job.html))
+
+            case jobs.ListPlugins():
+                from tradewind.runtime.plugin_list import list_plugins
+
+                _compute(list_plugins)
             case jobs.HostTriggers():
                 from tradewind.runtime.triggers import host_triggers
 

@@ -68,6 +68,7 @@ class Extensions:
     def __init__(self) -> None:
         # Where they came from; see `runtime.plugins.discover`.
         self.sources: tuple[str, ...] = ()
+        self.loaded: list[tuple[str, AirflowPlugin]] = []
         self.macros: dict[str, ModuleType] = {}
         self.links: list[BaseOperatorLink] = []
         self.global_links: list[BaseOperatorLink] = []

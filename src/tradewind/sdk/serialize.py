@@ -196,6 +196,7 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         group_id=None if task.task_group is None else task.task_group.group_id,
         length=task.expansion.length() if isinstance(task, MappedOperator) else None,
         is_setup=bool(task.is_setup),
+        is_result=bool(getattr(task, "returns_dag_result", False)),
         is_teardown=bool(task.is_teardown),
         on_failure_fail_dagrun=bool(task.on_failure_fail_dagrun),
         is_empty=is_empty,

@@ -52,6 +52,7 @@ dag = Table(
     required("owners", Json(list[str])),
     Column("timetable_summary", Text),
     Column("timetable_description", Text),
+    Column("timetable_type", Text),
     required("max_active_runs", Integer),
     required("max_active_tasks", Integer),
     required("max_consecutive_failed_dag_runs", Integer),
@@ -86,6 +87,8 @@ dag_version = Table(
     required("digest", Text),
     # A `DagDef` as JSON or, if it holds a trigger's arguments, as a Fernet token.
     required("data", Text),
+    # Where `data` is a token: the names of its tasks in the same form, for filters.
+    Column("outline", Text),
     required("source", Json(Source)),
     UniqueConstraint("dag_id", "version_number"),
     sqlite_autoincrement=True,
