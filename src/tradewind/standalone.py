@@ -107,7 +107,7 @@ class Standalone:
 
     def _migrate(self) -> None:
         """In a process of its own, so that the server does not keep Alembic in memory."""
-        from tradewind.store import installation, notices
+        from tradewind.store import components, installation, notices
         from tradewind.store.schema import open_store
 
         store = open_store(self._settings)
@@ -118,6 +118,7 @@ class Standalone:
                 break
             time.sleep(0.1)
         with store.write() as db:
+            components.end_all(db, "scheduler", "triggerer")
             # No run may start on the code of last time before the folders have been read again.
             installation.put(db, "snapshot", None, datetime.now(UTC))
         store.close()

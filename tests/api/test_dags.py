@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from tradewind.model.dag import DagDef
 from tradewind.parsing import record
-from tradewind.store import installation
+from tradewind.store import components, installation
 from tradewind.store import tables as t
 
 
@@ -73,8 +73,8 @@ def test_import_errors_warnings_and_health(api):
     with api.store.write() as db:
         record.set_error(db, "dags/sub/bad.py", "boom", now)
         db.execute(t.dag.update().values(warning="a slot is taken"))
-        installation.put(db, "scheduler", None, now)
-        installation.put(db, "dag_processor", None, now - timedelta(minutes=1))
+        components.join(db, "scheduler", 30)
+        components.join(db, "dag_processor", 30, seen_at=now - timedelta(minutes=1))
     (error,) = api.read("/importErrors", filename="sub/bad.py")["import_errors"]
     assert api.read(f"/importErrors/{error['import_error_id']}")["stack_trace"] == "boom"
     assert api.read("/dagWarnings")["dag_warnings"][0]["message"] == "a slot is taken"

@@ -17,7 +17,7 @@ from tradewind.model.states import RunState, TriggerRule
 from tradewind.operations import backfills, dags, instances, pools, runs
 from tradewind.parsing import once, record
 from tradewind.schedules import CronInterval, CronTrigger
-from tradewind.store import installation
+from tradewind.store import components
 from tradewind.store import tables as t
 
 BOOM = Failed(error="ValueError: boom")
@@ -61,7 +61,7 @@ def why(sim, settings, monkeypatch):
     def ask(*subject, heartbeat=True):
         with sim.store.write() as db:
             if heartbeat:
-                installation.put(db, "scheduler", None, sim.now())
+                components.join(db, "scheduler", 30, seen_at=sim.now())
             return Asked(sim, explain(db, sim.settings, Subject(*subject), sim.now()))
 
     return ask

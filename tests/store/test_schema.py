@@ -100,7 +100,7 @@ def test_concurrent_writers_lose_no_update(store):
 def test_moments_come_back_in_utc_and_compare_in_time_order(store):
     moment = datetime(2024, 3, 1, 1, 0, 0, 5, tzinfo=timezone(timedelta(hours=9)))
     with store.write() as db:
-        installation.put(db, "scheduler", None, moment)
+        installation.put(db, "snapshot", None, moment)
         column = t.installation.c.updated_at
         found = db.scalar(sa.select(column).where(column < datetime(2024, 2, 29, 17, tzinfo=UTC)))
     assert (found, found.utcoffset()) == (moment, timedelta())

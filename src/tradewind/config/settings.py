@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +17,9 @@ from tradewind.model.errors import Invalid
 Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+Days = Annotated[float, Meta(gt=0, le=100_000)]
 
+MIRROR_VARIABLE = "TRADEWIND_MIRROR"
 _BOOLEANS = {"true": True, "t": True, "1": True, "yes": True, "on": True}
 _BOOLEANS |= {"false": False, "f": False, "0": False, "no": False, "off": False}
 _FREE_TEXT = ("backend_kwargs", "dag_bundle_config_list", "from_email", "smtp_mail_from", "jwt_secret")
@@ -54,6 +57,8 @@ class Core(Struct, frozen=True):
     # Limits callbacks, listeners, timetables, priority strategies and secrets backends.
     extension_timeout: Seconds = 300
     fernet_key: str = ""
+    executor: str = "LocalExecutor"
+    execution_api_server_url: str = ""
 
     @property
     def tests_connections(self) -> bool:
@@ -66,6 +71,8 @@ class Core(Struct, frozen=True):
 
 class Database(Struct, frozen=True):
     url: str = ""
+    # The same database without a pooler in between, for the one connection on which a component listens.
+    direct_url: str = ""
 
 
 class Api(Struct, frozen=True):
@@ -74,6 +81,7 @@ class Api(Struct, frozen=True):
     base_url: str = ""
     maximum_page_limit: Positive = 100
     fallback_page_limit: Positive = 50
+    expose_config: bool = False
 
 
 class ApiAuth(Struct, frozen=True):
@@ -86,6 +94,9 @@ class Scheduler(Struct, frozen=True):
     catchup_by_default: bool = False
     create_cron_data_intervals: bool = False
     create_delta_data_intervals: bool = False
+    task_queued_timeout: Seconds = 600
+    # A worker's lease.
+    task_instance_heartbeat_timeout: Annotated[float, Meta(ge=5)] = 180
 
 
 class DagProcessor(Struct, frozen=True):
@@ -113,6 +124,16 @@ class KubernetesExecutor(Struct, frozen=True):
     cluster_context: str = ""
     delete_worker_pods: bool = True
     delete_worker_pods_on_failure: bool = False
+
+
+class Celery(Struct, frozen=True):
+    broker_url: str = ""
+    worker_concurrency: Positive = 16
+    operation_timeout: Seconds = 5
+    ssl_active: bool = False
+    ssl_key: str = ""
+    ssl_cert: str = ""
+    ssl_cacert: str = ""
 
 
 class Operators(Struct, frozen=True):
@@ -153,10 +174,28 @@ class Smtp(Struct, frozen=True):
     smtp_retry_limit: Positive = 5
 
 
+class Insights(Struct, frozen=True):
+    # The local time at which owners get their digest, such as "07:30". Empty sends none.
+    digest_at: Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d$")] = ""
+    early_alert_interval: Seconds = 60
+
+
+class Retention(Struct, frozen=True):
+    """For how many days after its end each kind of history is kept. None keeps it for ever."""
+
+    run_days: Days | None = None
+    log_days: Days | None = None
+    xcom_days: Days | None = None
+    snapshot_days: Days | None = None
+    audit_days: Days | None = None
+
+
 class Settings(Struct, frozen=True):
     home: str
     # AIRFLOW_HOME, where that is another folder than the home: it has the code, and the home has the state.
     airflow_home: str = ""
+    # Where a component that has no folders of its own keeps its copy of the latest snapshot.
+    mirror: str = ""
     core: Core = field(default_factory=Core)
     database: Database = field(default_factory=Database)
     api: Api = field(default_factory=Api)
@@ -165,12 +204,15 @@ class Settings(Struct, frozen=True):
     dag_processor: DagProcessor = field(default_factory=DagProcessor)
     logging: Logging = field(default_factory=Logging)
     kubernetes_executor: KubernetesExecutor = field(default_factory=KubernetesExecutor)
+    celery: Celery = field(default_factory=Celery)
     operators: Operators = field(default_factory=Operators)
     sensors: Sensors = field(default_factory=Sensors)
     triggerer: Triggerer = field(default_factory=Triggerer)
     secrets: Secrets = field(default_factory=Secrets)
     email: Email = field(default_factory=Email)
     smtp: Smtp = field(default_factory=Smtp)
+    insights: Insights = field(default_factory=Insights)
+    retention: Retention = field(default_factory=Retention)
     # The (section, key) of each setting that some source sets, even if to its default.
     given: frozenset[tuple[str, str]] = frozenset()
 
@@ -188,12 +230,21 @@ class Settings(Struct, frozen=True):
         return self.api.base_url.rstrip("/") or f"http://{f'[{host}]' if ':' in host else host}:{self.api.port}"
 
     @property
+    def zone(self) -> tzinfo | None:
+        """None is the system's."""
+        from zoneinfo import ZoneInfo
+
+        return None if self.core.default_timezone == "system" else ZoneInfo(self.core.default_timezone)
+
+    @property
     def code_home(self) -> Path:
         return Path(self.airflow_home or self.home)
 
     @property
     def code_folders(self) -> dict[str, Path]:
         """The folders that hold authors' code, by the role that prefixes their files in a snapshot."""
+        if self.mirror:
+            return {role: Path(self.mirror, role) for role in ("dags", "plugins", "config", "examples")}
         folders = {
             "dags": self.code_home / (self.core.dags_folder or "dags"),
             "plugins": self.code_home / (self.core.plugins_folder or "plugins"),
@@ -220,7 +271,13 @@ def load_settings(environ: Mapping[str, str] = os.environ, *, own_keys: bool = T
             sections[name] = section(**{k: _typed((name, k), given[k], section.__annotations__[k]) for k in given})
             keys.update((name, key) for key in given)
     home, theirs = home_folder(environ), code_home(environ)
-    return Settings(str(home), "" if theirs == home else str(theirs), given=frozenset(keys), **sections)
+    return Settings(
+        str(home),
+        "" if theirs == home else str(theirs),
+        environ.get(MIRROR_VARIABLE, ""),
+        given=frozenset(keys),
+        **sections,
+    )
 
 
 def _typed(key: Key, value: Value, kind: Any) -> Any:

@@ -14,7 +14,9 @@ from tradewind.config.airflow_keys import Key
 from tradewind.model.errors import Invalid
 
 # Only Tradewind's own sources set these, so that Airflow's are never used by accident, and no author code sees them.
-OWN_KEYS = frozenset({("database", "url"), ("core", "fernet_key"), ("api_auth", "jwt_secret")})
+OWN_KEYS = frozenset(
+    {("database", "url"), ("database", "direct_url"), ("core", "fernet_key"), ("api_auth", "jwt_secret")}
+)
 # A key is given as it is, as a command that prints it, or by its name in the secrets backend.
 FORMS = ("", "_cmd", "_secret")
 # Set for the process that asks the secrets backend, which cannot itself have settings from there.

@@ -4,21 +4,19 @@ import errno
 import os
 from datetime import datetime
 
-import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.queries.health import SILENCE_LIMIT
+from tradewind.queries.health import last_heard
 from tradewind.rules.reasons import when
-from tradewind.store import tables as t
 from tradewind.store.database import store_of
 
 
 def scheduler_silence(db: Connection, now: datetime) -> str | None:
     """A sentence that says so, if no scheduler is running."""
-    beat = db.scalar(sa.select(t.installation.c.updated_at).where(t.installation.c.key == "scheduler"))
+    beat, is_alive = last_heard(db, "scheduler", now)
     if beat is None:
         return "No scheduler has ever run here, so nothing starts"
-    if now - beat < SILENCE_LIMIT and not _has_left(db):
+    if is_alive and not _has_left(db):
         return None
     return f"No scheduler is running, so nothing starts: the last was heard from at {when(beat)}"
 

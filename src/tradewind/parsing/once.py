@@ -9,7 +9,6 @@ from tradewind.config import Settings
 from tradewind.config.lock import lock_home
 from tradewind.executors.channel import Channel
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
-from tradewind.store import installation
 from tradewind.store import tables as t
 from tradewind.store.database import Store
 
@@ -17,15 +16,18 @@ from tradewind.store.database import Store
 def refresh(settings: Settings, store: Store) -> None:
     """Bring the stored DAGs up to date with the folders, unless a DAG processor is doing that."""
     with lock_home(settings, wait=0) as locked:
-        if locked and (store.is_sqlite or not _served_elsewhere(store)):
+        if locked and not _served_elsewhere(store):
             _parse_all(settings, store)
 
 
 def _served_elsewhere(store: Store) -> bool:
-    """Another machine may serve the same PostgreSQL database from folders that this one does not have."""
+    """Another machine may serve the same database, from folders that this one does not have."""
     with store.read() as db:
-        beat = db.scalar(sa.select(t.installation.c.updated_at).where(t.installation.c.key == "dag_processor"))
-    return beat is not None and (datetime.now(UTC) - beat).total_seconds() < 3 * installation.HEARTBEAT_SECONDS
+        c = t.component.c
+        last = db.execute(sa.select(t.component).where(c.kind == "dag_processor").order_by(c.id.desc())).first()
+    if last is None or last.is_shared:
+        return last is not None
+    return not (store.is_sqlite or last.ended_at) and (datetime.now(UTC) - last.seen_at).total_seconds() < 30
 
 
 def _parse_all(settings: Settings, store: Store) -> None:

@@ -1,15 +1,16 @@
 """The DAG processor's process."""
 
+import contextlib
 import logging
 import socket
 import time
-from datetime import UTC, datetime
 
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
 from tradewind.parsing.processor import Processor
 from tradewind.parsing.watcher import Watcher
 from tradewind.store import installation
+from tradewind.store.components import Membership, live
 from tradewind.store.database import Store, Unavailable
 
 log = logging.getLogger(__name__)
@@ -18,23 +19,34 @@ _RESCAN_SECONDS = 30
 _UNWATCHED_RESCAN_SECONDS = 1
 
 
-def serve(settings: Settings, sock: socket.socket) -> None:
+def serve(settings: Settings, sock: socket.socket, shared: bool = False) -> None:
+    """Of several processors the oldest parses, and the others stand by."""
     store, channel = Store.of(settings, check_connections=False), Channel(sock)
-    watcher = Watcher(settings.code_folders)
-    while True:
-        try:
-            _process(settings, store, channel, watcher)
-        except Unavailable as error:
-            log.warning("Parsing waits: %s", error)
+    member, watcher = Membership(store, "dag_processor", shared), Watcher(settings.code_folders)
+    if shared:
+        store.yield_to_others(10)
+    try:
+        while True:
+            try:
+                member.beat()
+                with store.read() as db:
+                    is_oldest = live(db, "dag_processor")[:1] == [member.id]
+                if is_oldest:
+                    _process(settings, store, channel, watcher, member)
+            except Unavailable as error:
+                log.warning("Parsing waits: %s", error)
             channel.wait(1)
+    finally:
+        with contextlib.suppress(Unavailable):
+            member.leave()
 
 
-def _process(settings: Settings, store: Store, channel: Channel, watcher: Watcher) -> None:
+def _process(settings: Settings, store: Store, channel: Channel, watcher: Watcher, member: Membership) -> None:
     processor = Processor(store, settings, watcher.watch)
-    rescan_at = heartbeat_at = 0.0
+    rescan_at = 0.0
     sweep_at = time.monotonic() + settings.dag_processor.refresh_interval
     while True:
-        wake_at = min(processor.next_wake(), watcher.due_at(), rescan_at, heartbeat_at, sweep_at)
+        wake_at = min(processor.next_wake(), watcher.due_at(), rescan_at, member.due_at, sweep_at)
         events, readable = channel.wait(wake_at - time.monotonic(), *watcher.descriptors)
         if readable:
             watcher.read()
@@ -50,10 +62,9 @@ def _process(settings: Settings, store: Store, channel: Channel, watcher: Watche
             sweep_at = now + settings.dag_processor.refresh_interval
             processor.sweep()
         channel.send(processor.step(events))
-        if now >= heartbeat_at:
-            heartbeat_at = now + installation.HEARTBEAT_SECONDS
+        if now >= member.due_at:
+            member.beat()
             with store.write() as db:
-                installation.put(db, "dag_processor", None, datetime.now(UTC))
                 processor.enqueue(installation.take_parse_requests(db))
         processor.commit()
         channel.send(processor.step([]))

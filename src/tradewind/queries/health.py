@@ -4,29 +4,39 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy import Connection
 
 from tradewind.store import tables as t
+from tradewind.store.components import LIVE, Kind
 from tradewind.store.database import Store, Unavailable
 
 SILENCE_LIMIT = timedelta(seconds=30)
-# Each of Airflow's components, and the heartbeat that stands for it. The scheduler starts the trigger host on demand.
-_HEARTBEATS = {"scheduler": "scheduler", "triggerer": "scheduler", "dag_processor": "dag_processor"}
+_c = t.component.c
+
+
+def last_heard(db: Connection, kind: Kind, now: datetime) -> tuple[datetime | None, bool]:
+    """When any component of this kind last gave a sign of life, and whether one is alive."""
+    is_kind = _c.kind == kind
+    if kind == "triggerer":  # Under `standalone`, the scheduler hosts the triggers.
+        is_kind |= (_c.kind == "scheduler") & ~_c.is_shared
+    latest = db.execute(sa.select(_c.seen_at, LIVE).where(is_kind).order_by(LIVE.desc(), _c.seen_at.desc())).first()
+    return (latest[0], bool(latest[1]) and now - latest[0] < SILENCE_LIMIT) if latest else (None, False)
 
 
 def report(store: Store) -> dict[str, Any]:
-    beats: dict[str, datetime] = {}
+    parts: dict[Kind, tuple[datetime | None, bool]] = dict.fromkeys(
+        ("scheduler", "triggerer", "dag_processor"), (None, False)
+    )
     try:
         with store.read() as db:
-            row = t.installation.c
-            beats = dict(db.execute(sa.select(row.key, row.updated_at).where(row.key.in_(_HEARTBEATS.values()))).all())
+            parts = {part: last_heard(db, part, datetime.now(UTC)) for part in parts}
         health: dict[str, Any] = {"metadatabase": {"status": "healthy"}}
     except Unavailable:
         health = {"metadatabase": {"status": "unhealthy"}}
-    for part, key in _HEARTBEATS.items():
-        alive = key in beats and datetime.now(UTC) - beats[key] < SILENCE_LIMIT
+    for part, (beat, alive) in parts.items():
         health[part] = {
             "status": "healthy" if alive else "unhealthy",
-            f"latest_{part}_heartbeat": beats[key].isoformat() if key in beats else None,
+            f"latest_{part}_heartbeat": beat and beat.isoformat(),
             "detailed_status": "healthy" if alive else "down",
             "instances": None,
         }

@@ -13,7 +13,8 @@ from tradewind.config import Settings
 from tradewind.executors.channel import Channel
 from tradewind.model.orders import Event
 from tradewind.scheduler.scheduler import Scheduler
-from tradewind.store import installation, notices
+from tradewind.store import notices
+from tradewind.store.components import Membership
 from tradewind.store.database import Store, Unavailable
 from tradewind.store.statements import Prepared
 
@@ -33,21 +34,21 @@ def serve(settings: Settings, sock: socket.socket) -> None:
     gc.set_threshold(50_000, 20, 100)  # A step makes many short-lived objects, and hardly a cycle.
     events: list[Event] = []
     readable: list[int] = []
-    heartbeat_at = 0.0
+    member = Membership(store, "scheduler", shared=False)
     while terminated not in readable:
         try:
             # Taken off the wire first, so that an outage cannot lose them.
             scheduler.receive(events)
-            is_beat = time.monotonic() >= heartbeat_at
+            is_beat = time.monotonic() >= member.due_at
             notified = is_beat or listener is None or listener.fileno() in readable
             listener = listener or notices.Listener(store)
+            if not member.id:
+                member.beat()
             if notified:
                 listener.drain()
             channel.send(scheduler.step(notified=notified))
-            if is_beat:
-                heartbeat_at = time.monotonic() + installation.HEARTBEAT_SECONDS
-                with store.write() as db:
-                    installation.put(db, "scheduler", None, datetime.now(UTC))
+            if time.monotonic() >= member.due_at:
+                member.beat()
         except Unavailable as error:
             log.warning("Scheduling waits: %s", error)
             if listener:
@@ -57,7 +58,7 @@ def serve(settings: Settings, sock: socket.socket) -> None:
             time.sleep(0.5)
             events, readable = channel.wait(0, terminated)
             continue
-        timeout = heartbeat_at - time.monotonic()
+        timeout = member.due_at - time.monotonic()
         if wake_at := scheduler.next_wake():
             timeout = min(timeout, (wake_at - datetime.now(UTC)).total_seconds())
         events, readable = channel.wait(timeout, terminated, listener.fileno())

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
 LOCK_TIMEOUT = 30
-WAKE_CHANNEL = "tradewind"
 
 
 class Unavailable(TradewindError):
@@ -32,7 +31,10 @@ class Store:
     """Every write happens in a visible `with store.write()`, and is durable once that block ends."""
 
     def __init__(self, url: str, key: Callable[[], str], *, check_connections: bool = True) -> None:
-        self.url = _parse_url(url)
+        self.url = self.direct_url = _parse_url(url)
+        # Run first in each transaction, to refuse a process that has lost its right to write.
+        self.fence: Callable[[Connection], None] | None = None
+        self._begin_sql = "BEGIN"
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._key, self._key_fits = key, not self.url.database
         options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40, "pool_use_lifo": True}
@@ -54,7 +56,14 @@ class Store:
     @classmethod
     def of(cls, settings: Settings, *, check_connections: bool = True) -> "Store":
         """Connect, assuming that the schema is current. `store.schema.open_store` makes sure of that."""
-        return cls(settings.database_url, lambda: fernet_key(settings), check_connections=check_connections)
+        store = cls(settings.database_url, lambda: fernet_key(settings), check_connections=check_connections)
+        store.direct_url = _parse_url(settings.database.direct_url or settings.database_url)
+        return store
+
+    def yield_to_others(self, seconds: float) -> None:
+        """Have PostgreSQL end a transaction that stalls for this long, so that a frozen process holds nobody up."""
+        limits = {"idle_in_transaction_session_timeout": seconds, "lock_timeout": seconds * 0.6}
+        self._begin_sql = "; ".join(["BEGIN", *(f"SET LOCAL {name} = {int(s * 1000)}" for name, s in limits.items())])
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
@@ -81,6 +90,8 @@ class Store:
             after_commit = db.info["after_commit"] = set[Callable[[], None]]()
             self._begin(driver)
             try:
+                if self.fence:
+                    self.fence(db)
                 yield db
                 driver.commit()
             except BaseException:
@@ -92,7 +103,7 @@ class Store:
 
     def _begin(self, driver: Any) -> None:
         if not self.is_sqlite:
-            driver.execute("BEGIN")
+            driver.execute(self._begin_sql)
             return
         # SQLite's own wait backs off to 100 ms, so a busy scheduler would starve every other writer.
         deadline = time.monotonic() + LOCK_TIMEOUT

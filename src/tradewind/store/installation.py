@@ -1,4 +1,4 @@
-"""The few facts about the installation as a whole: heartbeats, the latest snapshot, requests to parse."""
+"""The few facts about the installation as a whole: the latest snapshot, requests to parse."""
 
 from datetime import datetime
 from typing import Literal
@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared, binds, upsert
 
-HEARTBEAT_SECONDS = 10
-Key = Literal["scheduler", "dag_processor", "snapshot"]
+Key = Literal["snapshot"]
 _PARSE = "parse "
 _i = t.installation.c
 _GET = Prepared(lambda _: sa.select(_i.value).where(_i.key == sa.bindparam("key")))

@@ -15,7 +15,9 @@ from tradewind.store.tables.base import key, metadata, required
 installation = Table("installation", metadata, key("key", Name), Column("value", Text), Column("updated_at", Moment))
 
 # What changed behind the scheduler's back. It is written with the change, so a lost wake-up loses nothing.
-notice = Table("notice", metadata, key("id", Id), required("topic", Text), required("key", Text))
+notice = Table(
+    "notice", metadata, key("id", Id), required("recipient", Id), required("topic", Text), required("key", Text)
+)
 
 audit_event = Table(
     "audit_event",

@@ -112,12 +112,16 @@ dag_run = Table(
     # Raised by every change to the run or to one of its instances.
     required("revision", Integer),
     required("updated_at", Moment),
+    # The `instance_summary` that covers its instances, or 0.
+    Column("summary_id", Id, nullable=False, server_default=text("0"), index=True),
     UniqueConstraint("dag_id", "run_id"),
     # One run per schedule slot.
     UniqueConstraint("dag_id", "logical_date"),
     Index(None, "dag_id", "run_after"),
     Index(None, "state", "dag_id"),
     Index(None, "backfill_id"),
+    # For lists across all DAGs. These change only with the state, so they cost a task nothing.
+    *(Index(None, name) for name in ("run_after", "logical_date", "start_date", "end_date")),
     sqlite_autoincrement=True,
 )
 
@@ -164,7 +168,15 @@ xcom = Table(
     required("timestamp", Moment),
 )
 
-task_store = Table("task_store", metadata, *of_instance(), key("key", Name), required("value", Text))
+task_store = Table(
+    "task_store",
+    metadata,
+    *of_instance(),
+    key("key", Name),
+    required("value", Text),
+    Column("updated_at", Moment),
+    Column("expires_at", Moment),
+)
 
 question = Table(
     "question",

@@ -49,6 +49,27 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("asset_alias_name_uq")),
     )
     op.create_table(
+        "assignment",
+        sa.Column("dag_run_id", ID, nullable=False),
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("launch", sa.Integer(), nullable=False),
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("task_id", NAME, nullable=False),
+        sa.Column("executor", sa.Text(), nullable=False),
+        sa.Column("pool", NAME, nullable=False),
+        sa.Column("pool_slots", sa.Integer(), nullable=False),
+        sa.Column("digest", NAME, nullable=False),
+        sa.Column("errand", sa.Text(), nullable=False),
+        sa.Column("worker_id", ID),
+        sa.Column("stop", sa.Text()),
+        sa.Column("verdict", sa.Text()),
+        sa.Column("write_number", sa.Integer(), nullable=False),
+        sa.Column("write_reply", sa.Text()),
+        sa.PrimaryKeyConstraint("dag_run_id", "serial", name=op.f("assignment_pk")),
+        sa.UniqueConstraint("digest", name=op.f("assignment_digest_uq")),
+    )
+    op.create_index(op.f("assignment_worker_id_ix"), "assignment", ["worker_id"])
+    op.create_table(
         "audit_event",
         sa.Column("id", ID, autoincrement=True, nullable=False),
         sa.Column("at", MOMENT, nullable=False),
@@ -70,6 +91,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("code_pk")),
     )
     op.create_table(
+        "component",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("hostname", sa.Text(), nullable=False),
+        sa.Column("pid", sa.Integer(), nullable=False),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("seen_at", MOMENT, nullable=False),
+        sa.Column("lease_seconds", sa.Double(), nullable=False),
+        sa.Column("ended_at", MOMENT),
+        sa.Column("is_shared", sa.Boolean(), nullable=False),
+        sa.Column("wants", sa.Text()),
+        sa.Column("queues", sa.Text()),
+        sa.Column("digest", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name=op.f("component_pk")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "component_live_ix",
+        "component",
+        ["kind"],
+        sqlite_where=sa.text("ended_at IS NULL"),
+        postgresql_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_table(
         "connection",
         sa.Column("conn_id", NAME, nullable=False),
         sa.Column("conn_type", NAME),
@@ -81,6 +126,16 @@ def upgrade() -> None:
         sa.Column("password", sa.Text()),
         sa.Column("extra", sa.Text()),
         sa.PrimaryKeyConstraint("conn_id", name=op.f("connection_pk")),
+    )
+    op.create_table(
+        "connection_test",
+        sa.Column("token", NAME, nullable=False),
+        sa.Column("username", NAME, nullable=False),
+        sa.Column("connection_id", NAME, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("result_message", sa.Text()),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("token", name=op.f("connection_test_pk")),
     )
     op.create_table(
         "dag",
@@ -137,6 +192,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("installation_pk")),
     )
     op.create_table(
+        "lease",
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("scheduler_id", ID, nullable=False),
+        sa.PrimaryKeyConstraint("dag_id", name=op.f("lease_pk")),
+    )
+    op.create_table(
         "login_attempt",
         sa.Column("id", ID, autoincrement=True, nullable=False),
         sa.Column("account", NAME, nullable=False),
@@ -150,9 +211,17 @@ def upgrade() -> None:
     op.create_table(
         "notice",
         sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("recipient", ID, nullable=False),
         sa.Column("topic", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("notice_pk")),
+    )
+    op.create_table(
+        "report",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("news", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("report_pk")),
     )
     op.create_table(
         "revoked_token",
@@ -205,6 +274,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("asset_event_asset_id_timestamp_ix"), "asset_event", ["asset_id", "timestamp"])
     op.create_table(
+        "asset_store",
+        sa.Column("asset_id", ID, nullable=False),
+        sa.Column("key", NAME, nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("updated_at", MOMENT, nullable=False),
+        sa.Column("writer", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["asset_id"], ["asset.id"], name=op.f("asset_store_asset_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("asset_id", "key", name=op.f("asset_store_pk")),
+    )
+    op.create_table(
         "asset_use",
         sa.Column("dag_id", NAME, nullable=False),
         sa.Column("task_id", NAME, nullable=False),
@@ -244,6 +323,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("backfill_dag_id_ix"), "backfill", ["dag_id"])
     op.create_table(
+        "dag_favorite",
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("username", NAME, nullable=False),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("dag_favorite_dag_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("dag_id", "username", name=op.f("dag_favorite_pk")),
+    )
+    op.create_table(
         "dag_run",
         sa.Column("id", ID, autoincrement=True, nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
@@ -270,6 +356,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text()),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("updated_at", MOMENT, nullable=False),
+        sa.Column("summary_id", ID, server_default=sa.text("0"), nullable=False),
         sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("dag_run_dag_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("dag_run_pk")),
         sa.UniqueConstraint("dag_id", "logical_date", name=op.f("dag_run_dag_id_logical_date_uq")),
@@ -278,7 +365,12 @@ def upgrade() -> None:
     )
     op.create_index(op.f("dag_run_backfill_id_ix"), "dag_run", ["backfill_id"])
     op.create_index(op.f("dag_run_dag_id_run_after_ix"), "dag_run", ["dag_id", "run_after"])
+    op.create_index(op.f("dag_run_end_date_ix"), "dag_run", ["end_date"])
+    op.create_index(op.f("dag_run_logical_date_ix"), "dag_run", ["logical_date"])
+    op.create_index(op.f("dag_run_run_after_ix"), "dag_run", ["run_after"])
+    op.create_index(op.f("dag_run_start_date_ix"), "dag_run", ["start_date"])
     op.create_index(op.f("dag_run_state_dag_id_ix"), "dag_run", ["state", "dag_id"])
+    op.create_index(op.f("dag_run_summary_id_ix"), "dag_run", ["summary_id"])
     op.create_table(
         "dag_tag",
         sa.Column("dag_id", NAME, nullable=False),
@@ -303,6 +395,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("dag_version_pk")),
         sa.UniqueConstraint("dag_id", "version_number", name=op.f("dag_version_dag_id_version_number_uq")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "day_summary",
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("day_summary_dag_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("dag_id", "day", name=op.f("day_summary_pk")),
     )
     op.create_table(
         "asset_delivery",
@@ -354,6 +455,16 @@ def upgrade() -> None:
             ["dag_run_id"], ["dag_run.id"], name=op.f("callback_dag_run_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("dag_run_id", "key", name=op.f("callback_pk")),
+    )
+    op.create_table(
+        "early_alert",
+        sa.Column("dag_run_id", ID, nullable=False),
+        sa.Column("key", NAME, nullable=False),
+        sa.Column("due_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dag_run_id"], ["dag_run.id"], name=op.f("early_alert_dag_run_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dag_run_id", "key", "due_at", name=op.f("early_alert_pk")),
     )
     op.create_table(
         "log_chunk",
@@ -492,6 +603,8 @@ def upgrade() -> None:
         sa.Column("serial", sa.Integer(), nullable=False),
         sa.Column("key", NAME, nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("updated_at", MOMENT),
+        sa.Column("expires_at", MOMENT),
         sa.ForeignKeyConstraint(
             ["dag_run_id", "serial"],
             ["task_instance.dag_run_id", "task_instance.serial"],
@@ -499,4 +612,20 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("dag_run_id", "serial", "key", name=op.f("task_store_pk")),
+    )
+    op.create_table(
+        "task_usage",
+        sa.Column("dag_run_id", ID, nullable=False),
+        sa.Column("serial", sa.Integer(), nullable=False),
+        sa.Column("try_number", sa.Integer(), nullable=False),
+        sa.Column("rows", ID),
+        sa.Column("bytes", ID),
+        sa.Column("cost", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["dag_run_id", "serial"],
+            ["task_instance.dag_run_id", "task_instance.serial"],
+            name=op.f("task_usage_dag_run_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("dag_run_id", "serial", "try_number", name=op.f("task_usage_pk")),
     )

@@ -1,0 +1,1 @@
+"""Running attempts on other machines: couriers hand out tickets, and workers redeem them at the execution API."""
