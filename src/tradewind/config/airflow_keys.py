@@ -16,6 +16,8 @@ MOVED: dict[Key, Key] = {
     ("webserver", "base_url"): ("api", "base_url"),
     ("webserver", "web_server_host"): ("api", "host"),
     ("webserver", "web_server_port"): ("api", "port"),
+    ("webserver", "web_server_ssl_cert"): ("api", "ssl_cert"),
+    ("webserver", "web_server_ssl_key"): ("api", "ssl_key"),
 }
 
 # What Airflow writes into every airflow.cfg that it generates. Nobody chose these, so our defaults stand: the API

@@ -15,7 +15,13 @@ from tradewind.model.errors import Invalid
 
 # Only Tradewind's own sources set these, so that Airflow's are never used by accident, and no author code sees them.
 OWN_KEYS = frozenset(
-    {("database", "url"), ("database", "direct_url"), ("core", "fernet_key"), ("api_auth", "jwt_secret")}
+    {
+        ("database", "url"),
+        ("database", "direct_url"),
+        ("core", "fernet_key"),
+        ("api_auth", "jwt_secret"),
+        ("oidc", "client_secret"),
+    }
 )
 # A key is given as it is, as a command that prints it, or by its name in the secrets backend.
 FORMS = ("", "_cmd", "_secret")

@@ -1,0 +1,30 @@
+"""The server's own log, as text or as one JSON object per line."""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+from tradewind.config import Settings
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat(),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            "logger": record.name,
+            "pid": record.process,
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line)
+
+
+def set_up_logging(settings: Settings) -> None:
+    handler = logging.StreamHandler()
+    if settings.logging.json_logs:
+        handler.setFormatter(JsonLines())
+        logging.captureWarnings(True)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING, handlers=[handler])
+    logging.getLogger("tradewind").setLevel(logging.INFO)
