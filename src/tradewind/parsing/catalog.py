@@ -37,6 +37,8 @@ class Catalog:
         # Ids that only a broken spec lays claim to. They are listed, but any sound file may take them.
         self._unproven = record.unproven_ids(db)
         self.broken: set[str] = set(db.scalars(sa.select(t.import_error.c.file)))
+        if self._settings.dag_processor.dag_bundle_config_list:
+            self.broken.discard(record.FAILED_FETCH)  # It is no file, and `bundles` looks after it.
 
     def known_files(self) -> set[str]:
         return {*self.owner.values(), *self.broken}

@@ -52,6 +52,7 @@ class Folders:
         self._ignore = IgnoreRules(settings.core.dag_ignore_file_syntax)
         self._folders: set[str] = set()
         self._total = 0
+        self._targets = self._find_targets()
 
     def manifest(self) -> Manifest:
         return {name: file.digest for name, file in sorted(self.files.items()) if file.digest}
@@ -63,7 +64,23 @@ class Folders:
     def scan(self, names: Iterable[str] | None = None) -> Scan:
         """Look again at these files and folders, or at everything."""
         result, shared = Scan(set(), {}), dict(self.specs.shared)
-        for top in self.roots if names is None else names:
+        self._scan(self.roots if names is None else names, result)
+        # A root that is a link may have been pointed elsewhere, even meanwhile. No snapshot holds some of each.
+        while (targets := self._find_targets()) != self._targets:
+            self._targets = targets
+            self._scan(self.roots, result)
+        result.changed.update(self.specs.affected_since(shared))
+        if any(name.endswith(f"/{IGNORE_FILE}") for name in result.changed):
+            before_rules = {name for name in self.files if self.is_dag_file(name)}
+            self._read_ignore_files()
+            result.changed.update(before_rules ^ {name for name in self.files if self.is_dag_file(name)})
+        return result
+
+    def _find_targets(self) -> list[str]:
+        return [os.path.realpath(root) for root in self.roots.values()]
+
+    def _scan(self, names: Iterable[str], result: Scan) -> None:
+        for top in names:
             found = dict(self._walk(top, path_of(top, self.roots), ()))
             before = [top] if top in self.files else []
             if not before and top in self._folders:
@@ -73,12 +90,6 @@ class Folders:
                 result.changed.add(name)
             for name, status in found.items():
                 self._look_at(name, status, result)
-        result.changed.update(self.specs.affected_since(shared))
-        if any(name.endswith(f"/{IGNORE_FILE}") for name in result.changed):
-            before_rules = {name for name in self.files if self.is_dag_file(name)}
-            self._read_ignore_files()
-            result.changed.update(before_rules ^ {name for name in self.files if self.is_dag_file(name)})
-        return result
 
     def _walk(self, name: str, path: str, above: tuple[tuple[int, int], ...]) -> Iterator[tuple[str, os.stat_result]]:
         try:

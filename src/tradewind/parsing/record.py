@@ -16,6 +16,8 @@ from tradewind.store import tables as t
 from tradewind.store.database import store_of
 from tradewind.store.statements import Prepared, binds, upsert
 
+# What a failed fetch from a repository or a bucket is listed as, among the import errors.
+FAILED_FETCH = "dags/(bundle)"
 _d, _v = t.dag.c, t.dag_version.c
 _DESCRIBED = [
     "is_stale", "has_import_errors", "file", "fileloc", "last_parsed_time", "last_parse_duration", "display_name",
