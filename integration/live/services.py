@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 from acceptance.engine import wait_for
+from integration.live.partitions import with_decorators
 
 
 def program(environment, name):
@@ -23,17 +24,19 @@ class Emulators(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self._processes = folder, {}
-        self.ports = {"aws": 9101, "smtp": 9102, "gcs": 9103, "bigquery": 9104}  # The network is the tests' own.
+        # The network is the tests' own. BigQuery is its emulator behind the proxy of partitions.py.
+        self.ports = {"aws": 9101, "smtp": 9102, "gcs": 9103, "emulator": 9104, "bigquery": 9106}
 
     def start(self):
-        aws, smtp, gcs, bigquery = self.ports.values()
+        aws, smtp, gcs, bigquery, proxy = self.ports.values()
+        self.enter_context(with_decorators(proxy, self.url("emulator")))
         self._spawn("aws", f"moto_server -H 127.0.0.1 -p {aws}")
         self._spawn("smtp", f"aiosmtpd -n -l 127.0.0.1:{smtp} -c aiosmtpd.handlers.Mailbox mail")
         self._spawn("gcs", f"gcp-storage-emulator start --host 127.0.0.1 --port {gcs}")
         spatial = "import duckdb_extensions; duckdb_extensions.import_extension('spatial')"
         subprocess.run([program("emulators", "python"), "-c", spatial], env={"HOME": self.folder}, check=True)
         self._spawn(
-            "bigquery",
+            "emulator",
             f"bqemulator start --ephemeral --rest-port {bigquery} --grpc-port 9105",
             HOME=str(self.folder),
             BQEMU_ENABLE_FORMAT_EXTENSIONS="false",
@@ -57,7 +60,7 @@ class Emulators(contextlib.ExitStack):
         return f"http://127.0.0.1:{self.ports[name]}"
 
     def wait(self):
-        for name in self.ports:
+        for name in self._processes:
             wait_for(f"the emulator {name}", lambda name=name: self._listens(name), 120, 0.1)
 
     def _listens(self, name):

@@ -25,9 +25,9 @@ def station_dag(station, team, schedule, table, required, by_day=False):
     with DAG(
         f"station_{station}",
         schedule=schedule,
-        start_date=pendulum.datetime(2026, 3, 2),
+        start_date=pendulum.datetime(2026, 3, 1),
         end_date=pendulum.datetime(2026, 3, 2, 23),
-        is_paused_upon_creation=True,
+        is_paused_upon_creation=not by_day,
         catchup=False,
         max_active_runs=1,
         dagrun_timeout=pendulum.duration(minutes=5),
@@ -37,10 +37,10 @@ def station_dag(station, team, schedule, table, required, by_day=False):
         load = GCSToBigQueryOperator(
             task_id="load",
             bucket="landing",
-            source_objects=["rides/{{ ds }}/*.parquet"],
+            source_objects=[f"{station if by_day else 'rides'}/{{{{ ds }}}}/*.parquet"],
             source_format="PARQUET",
             destination_project_dataset_table=table + ("${{ ds_nodash }}" if by_day else ""),
-            time_partitioning={"type": "DAY"} if by_day else None,
+            time_partitioning={"type": "DAY", "field": "day"} if by_day else None,
             write_disposition="WRITE_TRUNCATE",
             pool="loads",
         )

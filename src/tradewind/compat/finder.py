@@ -57,6 +57,10 @@ class AirflowFinder:
         vars(module).update(values, __getattr__=find, __all__=public, __dir__=lambda: [*homes, *values])
         if module.__name__ == _PROVIDERS:
             vars(module)["__path__"] = _ProviderFolders()
+        elif module.__name__ == "airflow":
+            from tradewind.compat.airflow2.spellings import teach_operators
+
+            teach_operators()
 
 
 def _homes(sources: dict[str, str]) -> Iterator[tuple[str, tuple[str, str | None]]]:

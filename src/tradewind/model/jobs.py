@@ -69,7 +69,7 @@ class RunCallback(_Job, frozen=True, kw_only=True):
 
     code: Code
     run: RunInfo
-    event: Literal["running", "success", "failure", "retry", "skipped", "deadline"]
+    event: Literal["running", "success", "failure", "retry", "skipped", "deadline", "purge"]
     instance: InstanceInfo | None = None
     # What ended the attempt or the run.
     reason: str | None = None
@@ -79,6 +79,8 @@ class RunCallback(_Job, frozen=True, kw_only=True):
     deadline: tuple[int, datetime] | None = None
     # As in Airflow, marking a run by hand tells the listeners but not the DAG's own callbacks.
     listeners_only: bool = False
+    # For "purge": XComs that have left the database, for the XCom backend to remove what it keeps.
+    xcoms: dict[str, str] = {}
 
 
 class WeighTasks(_Job, frozen=True, kw_only=True):

@@ -116,13 +116,14 @@ class Callback(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The durable record that some author code is owed a call."""
 
     key: str
-    event: Literal["running", "success", "failure", "retry", "skipped", "deadline"]
+    event: Literal["running", "success", "failure", "retry", "skipped", "deadline", "purge"]
     due_at: datetime
     reason: str | None = None
     serial: int | None = None
     instance: InstanceInfo | None = None
     deadline: int | None = None
     listeners_only: bool = False
+    xcoms: dict[str, str] = {}
 
 
 class Changes:

@@ -1,9 +1,12 @@
 """Zipped DAGs. The archive is imported from memory, so a run keeps its code whatever becomes of the file."""
 
+import functools
 import importlib.abc
 import importlib.util
 import io
 import linecache
+import os
+import pkgutil
 import sys
 import zipfile
 from importlib.machinery import ModuleSpec, PathFinder
@@ -11,7 +14,7 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from tradewind.config import author_settings
-from tradewind.model.code import MAX_CODE_BYTES, may_define_dags, modules_on_top
+from tradewind.model.code import MAX_CODE_BYTES, may_define_dags, modules_on_top, name_in_snapshot, path_of
 from tradewind.model.errors import Invalid
 from tradewind.runtime.loading import load_dags
 from tradewind.sdk import files
@@ -25,20 +28,26 @@ class Archive(importlib.abc.SourceLoader):
         self._files = {f"{path}/{one.filename}": one for one in self._zip.infolist() if not one.is_dir()}
         self._folders = {name.rsplit("/", up)[0] for name in self._files for up in range(1, name.count("/"))}
         self._origins: dict[str, str] = {}
+        members = [name for name in self._zip.namelist() if name.endswith(".py")]
+        self.tops = {name.partition("/")[0].removesuffix(".py") for name in members}
 
-    def mount(self) -> None:
-        """Let modules and templates be read from it."""
+    def serve_packages(self) -> None:
         for folder in self._folders:
             if folder == self.path or folder.startswith(f"{self.path}/"):
                 sys.path_importer_cache[folder] = _Folder(self, folder)
-        tops = {name.partition("/")[0].removesuffix(".py") for name in self._zip.namelist() if name.endswith(".py")}
-        if any(PathFinder.find_spec(top) for top in tops):
+
+    def mount(self) -> None:
+        """Let modules and templates be read from it."""
+        self.serve_packages()
+        if any(PathFinder.find_spec(top) for top in self.tops):
             # Its own version goes first, as in Airflow. A changed path rules out importing libraries ahead of it.
             sys.path[:] = [self.path, *(entry for entry in sys.path if entry != self.path)]
         else:
             sys.meta_path.append(self)
         outer = files.pinned
         files.pinned = lambda path: self.get_data(path) if path in self._files else outer(path)
+        name, other = name_in_snapshot(self.path, author_settings().code_folders) or self.path, files.located
+        files.located = lambda dotted: f"{dotted} in {name}" if dotted.split(".")[0] in self.tops else other(dotted)
 
     def dag_files(self) -> list[str]:
         every = not author_settings().core.dag_discovery_safe_mode
@@ -89,6 +98,43 @@ class _Folder:
 
     def find_spec(self, fullname: str, target: object = None) -> ModuleSpec | None:
         return self._archive.spec(fullname, f"{self._path}/{fullname.rpartition('.')[2]}")
+
+
+def resolve_in(archive: str, name: str) -> Any:
+    """For a process that has not executed the archive's DAGs, and may serve other archives too."""
+    path = archive if os.path.isabs(archive) else path_of(archive, author_settings().code_folders)
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise ImportError(f"{path} cannot be read: {error.strerror}") from None
+    return _resolved(_opened(path, (status.st_ino, status.st_ctime_ns)), name)
+
+
+@functools.lru_cache(16)
+def _opened(path: str, version: object) -> Archive:
+    with open(path, "rb") as file:
+        return Archive(path, file.read(MAX_CODE_BYTES))
+
+
+@functools.lru_cache(64)
+def _resolved(archive: Archive, name: str) -> Any:
+    """Its modules stay, for what they import later, unless they would hide others of the same name."""
+
+    def take_out(tops: set[str]) -> dict[str, Any]:
+        return {one: sys.modules.pop(one) for one in list(sys.modules) if one.partition(".")[0] in tops}
+
+    hiding = {top for top in archive.tops if PathFinder.find_spec(top)}
+    hidden = take_out(hiding)
+    take_out(archive.tops)  # Those of another archive, or of this one before it changed.
+    archive.serve_packages()
+    sys.meta_path[:] = [archive, *(one for one in sys.meta_path if getattr(one, "path", None) != archive.path)]
+    try:
+        return pkgutil.resolve_name(name)
+    finally:
+        sys.meta_path.remove(archive)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder) + 1, archive)
+        take_out(hiding)
+        sys.modules.update(hidden)
 
 
 def load_archive(

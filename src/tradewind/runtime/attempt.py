@@ -13,10 +13,10 @@ from tradewind.model.requests import CallbacksDone, Finish, Started
 from tradewind.model.runs import Failed, Outcome, Resumption
 from tradewind.model.states import TaskState
 from tradewind.runtime import outcomes
-from tradewind.runtime.callbacks import announce, call_each, contained, context_for, listening, tell_listeners
+from tradewind.runtime.callbacks import announce, call_each, context_for, listening, purge, tell_listeners
 from tradewind.runtime.extra_links import store_links
 from tradewind.runtime.interruptions import Interruptions
-from tradewind.sdk import clock, jinja, link, plugins, serde, templates, xcom
+from tradewind.sdk import clock, jinja, link, plugins, serde, templates
 from tradewind.sdk import context as contexts
 from tradewind.sdk.asset_events import drained
 from tradewind.sdk.dag import DAG
@@ -58,9 +58,7 @@ def run_attempt(dag: DAG, job: RunTask) -> None:
     ti.lengths, ti.reschedule_count = job.lengths, job.reschedule_count
     if job.instance_count is not None:
         context["expanded_ti_count"] = ti.expanded_ti_count = job.instance_count
-    for key, text in job.replaced_xcoms.items():
-        with contained(f"Purging the XCom {key!r} of the try before"):
-            xcom.purge(key, text)
+    purge(job.replaced_xcoms)
     attempt = _Attempt(ti, job.resume)
     outer_overwritten, templates.overwritten = templates.overwritten, []
     contexts.current.append(context)

@@ -16,7 +16,7 @@ from tradewind.model.jobs import RunCallback
 from tradewind.model.runs import InstanceInfo, RunInfo
 from tradewind.model.states import TaskState
 from tradewind.sdk import context as contexts
-from tradewind.sdk import plugins
+from tradewind.sdk import plugins, xcom
 from tradewind.sdk.context import Context
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.deadlines import alerts_of
@@ -101,6 +101,12 @@ def announce(context: Context, event: TaskEvent, error: str | None) -> None:
     tell_listeners(plugins.TASK_LISTENERS[event], **arguments)
 
 
+def purge(xcoms: dict[str, str]) -> None:
+    for key, text in xcoms.items():
+        with contained(f"Purging the XCom {key!r} of the try before"):
+            xcom.purge(key, text)
+
+
 def run_callback(dag: DAG, job: RunCallback) -> None:
     context = context_for(dag, job.run, job.instance or job.last_instance)
     context["reason"] = job.reason
@@ -108,6 +114,9 @@ def run_callback(dag: DAG, job: RunCallback) -> None:
     try:
         if job.event == "deadline":
             _miss_deadline(dag, job)
+            return
+        if job.event == "purge":
+            purge(job.xcoms)
             return
         with listening():
             if job.instance is None:

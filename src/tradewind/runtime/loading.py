@@ -1,9 +1,11 @@
 """Executes a DAG file and collects its DAGs."""
 
 import os
+import pkgutil
 import sys
 import zlib
 from types import CodeType, ModuleType
+from typing import Any
 
 from tradewind.runtime import plugins as plugin_loader
 from tradewind.runtime import policies
@@ -16,6 +18,17 @@ def module_name(path: str) -> str:
     """The same in every process, so that one task can rebuild an object whose class another found in the file."""
     stem = os.path.basename(path).removesuffix(".py").replace(".", "_").replace("-", "_")
     return f"dag_file_{zlib.crc32(os.fsencode(path)):08x}_{stem}"
+
+
+def resolve(classpath: str, *, is_top_level: bool = False) -> Any:
+    """A class by its path as `files.located` gives it, from the live folders."""
+    name, _, archive = classpath.partition(" in ")
+    name = ":".join(name.rsplit(".", 1)) if is_top_level else name
+    if not archive:
+        return pkgutil.resolve_name(name)
+    from tradewind.runtime.archives import resolve_in
+
+    return resolve_in(archive, name)
 
 
 def load_dags(

@@ -10,7 +10,7 @@ from tradewind.config import author_settings
 from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import RETURN_KEY
 from tradewind.model.runs import Deferred, Failed, Outcome, Rescheduled, Skipped, Succeeded
-from tradewind.sdk import clock, serde, xcom
+from tradewind.sdk import clock, files, serde, xcom
 from tradewind.sdk.asset_events import OutletEvents
 from tradewind.sdk.display import printable
 from tradewind.sdk.exceptions import (
@@ -90,7 +90,7 @@ def deferred(ti: TaskInstance, deferral: TaskDeferred) -> Deferred:
         until = plain_utc(until) if isinstance(until, datetime) else until
     else:
         classpath, arguments = deferral.trigger.serialize()
-        until = TriggerDef(classpath, serde.encode(arguments))
+        until = TriggerDef(files.located(classpath), serde.encode(arguments))
     ends = [deadline_of(ti), None if deferral.timeout is None else clock.now() + deferral.timeout]
     timeout_at = min((plain_utc(end) for end in ends if end), default=None)
     print(f"Deferring until {deferral.trigger!r} fires")

@@ -1,11 +1,11 @@
 """Evaluates authors' own timetables for the scheduler, which never imports them."""
 
 import json
-import pkgutil
 from datetime import datetime
 
 from tradewind.model.errors import Invalid
 from tradewind.model.jobs import InferInterval, ListSlots
+from tradewind.runtime.loading import resolve
 from tradewind.schedules import Custom, Slot
 from tradewind.sdk.time_values import to_pendulum, to_utc
 from tradewind.sdk.timetables import DataInterval, TimeRestriction, Timetable, interval_of
@@ -40,7 +40,7 @@ def infer_interval(job: InferInterval) -> Slot:
 
 def _load(schedule: Custom) -> Timetable:
     try:
-        kind: type[Timetable] = pkgutil.resolve_name(schedule.classpath)
+        kind: type[Timetable] = resolve(schedule.classpath)
     except (ImportError, AttributeError) as error:
         raise Invalid(
             f"The timetable {schedule.classpath} cannot be imported ({error}). Put its module in the plugins folder."

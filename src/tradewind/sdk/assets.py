@@ -13,7 +13,7 @@ import msgspec
 
 from tradewind.model import assets as model
 from tradewind.model.errors import Invalid
-from tradewind.sdk import providers, serde
+from tradewind.sdk import files, providers, serde
 from tradewind.sdk.triggers import BaseEventTrigger
 
 MAX_NAME_LENGTH = 1500
@@ -55,7 +55,7 @@ class AssetWatcher:
 
     def definition(self) -> model.Watcher:
         classpath, arguments = self.trigger.serialize()
-        return model.Watcher(self.name, model.TriggerDef(classpath, serde.encode(arguments)))
+        return model.Watcher(self.name, model.TriggerDef(files.located(classpath), serde.encode(arguments)))
 
 
 class Asset(BaseAsset):
@@ -119,6 +119,11 @@ class Asset(BaseAsset):
 
 class Dataset(Asset):
     asset_type = "dataset"
+
+    def __init__(self, name: str | None = None, uri: object = None, **options: Any) -> None:
+        if isinstance(uri, Mapping):  # Dataset(uri, extra)
+            uri, options["extra"] = None, uri
+        super().__init__(name, uri, **options)
 
 
 class Model(Asset):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from tradewind.sdk.context import Context, get_current_context
+from tradewind.sdk.context import Context
 from tradewind.sdk.exceptions import AirflowException
 from tradewind.sdk.instance import TaskInstance
 from tradewind.sdk.logs import LoggingMixin
@@ -15,9 +15,7 @@ Choice = str | Iterable[str] | None
 class SkipMixin(LoggingMixin):
     """The skips are committed together with the task's success."""
 
-    def skip(self, ti: Any = None, tasks: Iterable[Any] = (), *old: Any, **old_named: Any) -> None:
-        if old or old_named:  # Airflow 2 took (dag_run, execution_date, tasks).
-            ti, tasks = get_current_context()["ti"], old[0] if old else tasks
+    def skip(self, ti: TaskInstance, tasks: Iterable[Any]) -> None:
         ti.skips += tuple(task.task_id for task in tasks if isinstance(task, BaseOperator))
 
     def skip_all_except(self, ti: TaskInstance, branch_task_ids: Choice) -> None:

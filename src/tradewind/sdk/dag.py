@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tradewind.config import author_settings
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 class DAG(LoggingMixin):
     """Tasks, the order among them, and when they run. Arguments left at None take the installation's settings."""
+
+    # Whether `partial_subset` has left tasks out of it.
+    partial = False
 
     def __init__(
         self,
@@ -192,6 +196,12 @@ class DAG(LoggingMixin):
     def folder(self) -> str:
         return os.path.dirname(self.fileloc)
 
+    @functools.cached_property
+    def relative_fileloc(self) -> Any:
+        """Below the DAGs folder, if it is there. It was a `Path` in Airflow 2."""
+        path = self.fileloc.removeprefix(f"{author_settings().code_folders['dags']}/")
+        return Path(path) if self.profile.airflow_version == 2 else path
+
     @property
     def owner(self) -> str:
         return ", ".join(sorted({task.owner for task in self.tasks}))
@@ -320,6 +330,12 @@ class DAG(LoggingMixin):
             task_id = min(self.task_dict[task_id].upstream_task_ids & stuck)
         circle = " >> ".join([task_id, *reversed(list(path)[path[task_id] :])])
         raise AirflowDagCycleException(f"Cycle detected in DAG {self.dag_id!r}: {circle}. Remove one of these edges")
+
+    def partial_subset(self, *args: Any, **options: Any) -> DAG:
+        """A copy with just some of the tasks."""
+        from tradewind.sdk.subsets import partial_subset
+
+        return partial_subset(self, *args, **options)
 
     def check_cycle(self) -> None:
         self.topological_sort()

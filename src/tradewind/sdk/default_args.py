@@ -10,6 +10,8 @@ from tradewind.sdk.signatures import parameters_of
 
 # Libraries that build operators' constructors, such as Cosmos, set this attribute under Airflow's name for it.
 _NAMES = "_BaseOperatorMeta__param_names"
+# Filled by `compat`: old arguments, each with the one that took its place, or None if it has no effect.
+renamed: dict[str, str | None] = {}
 
 
 def defaults_for(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -44,6 +46,7 @@ class BaseOperatorMeta(ABCMeta):
         # As in Airflow, other people's constructors find the merged defaults among their arguments. Cosmos reads them.
         is_ours = getattr(init, "__module__", "").startswith("tradewind.")
         gets_defaults = not is_ours and (parameters.takes_kwargs or "default_args" in names)
+        is_base = init.__qualname__ == "BaseOperator.__init__"
 
         @functools.wraps(init)
         def construct(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -52,6 +55,11 @@ class BaseOperatorMeta(ABCMeta):
             for name, value in (defaults := defaults_for(kwargs)).items():
                 if name in fillable and name not in kwargs:
                     kwargs[name] = value
+            for old, new in renamed.items():
+                if (old in kwargs or old in defaults) and old not in names and (new in names if new else is_base):
+                    value = kwargs.pop(old) if old in kwargs else kwargs.get(new or old, defaults[old])
+                    if new and value is not None:
+                        kwargs[new] = value
             if gets_defaults:
                 kwargs["default_args"] = dict(defaults)
             if not required <= kwargs.keys():

@@ -6,6 +6,8 @@ from typing import Any
 
 # Set by the runtime. Given an absolute path, it returns the content in the snapshot, or None for a file outside it.
 pinned: Callable[[str], bytes | None] = lambda path: None  # noqa: E731
+# Set by the runtime. To the path of a class that comes from a zipped DAG, it adds which archive that is.
+located: Callable[[str], str] = lambda classpath: classpath  # noqa: E731
 # Set by the runtime: where specs get their files from. Without it they read the live folder.
 spec_source: Any = None
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import DeferralDef
 from tradewind.model.errors import Invalid
-from tradewind.sdk import masking, serde
+from tradewind.sdk import files, masking, serde
 from tradewind.sdk.context import Context
 from tradewind.sdk.exceptions import TaskDeferred
 from tradewind.sdk.operator import BaseOperator
@@ -41,7 +41,7 @@ def fixed_deferral(task: BaseOperator) -> DeferralDef | None:
     is_own = first.trigger_cls.startswith(_OWN_TRIGGERS)
     if is_own and pkgutil.resolve_name(first.trigger_cls).native_wait is not BaseTrigger.native_wait:
         return None
-    trigger = TriggerDef(first.trigger_cls, serde.encode(first.trigger_kwargs or {}))
+    trigger = TriggerDef(files.located(first.trigger_cls), serde.encode(first.trigger_kwargs or {}))
     timeout = first.timeout.total_seconds() if isinstance(first.timeout, timedelta) else first.timeout
     return DeferralDef(trigger, first.next_method, serde.encode(first.next_kwargs or {}), timeout)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from tradewind.sdk import scopes
-from tradewind.sdk.default_args import argument_names
+from tradewind.sdk.default_args import argument_names, renamed
 from tradewind.sdk.expansion import Expansion, Product, Rows
 from tradewind.sdk.groups import refuse_nesting
 from tradewind.sdk.operator import BaseOperator, refuse_arguments
@@ -32,7 +32,7 @@ class OperatorPartial:
         self._check_names(kwargs)
 
     def _check_names(self, kwargs: Mapping[str, Any]) -> None:
-        if unknown := kwargs.keys() - argument_names(self.operator_class):
+        if unknown := kwargs.keys() - argument_names(self.operator_class) - renamed.keys():
             refuse_arguments(self.operator_class, self.kwargs.get("task_id"), unknown)
 
     def expand(self, **mapped_kwargs: Any) -> MappedOperator:
@@ -74,7 +74,7 @@ class MappedOperator(BaseOperator):
     ) -> MappedOperator:
         _, group = scopes.placement(kwargs.get("dag"), kwargs.get("task_group"))
         refuse_nesting(f"Task {kwargs.get('task_id')!r}", group)
-        task = cls(**{name: value for name, value in kwargs.items() if name in _BASE_ARGUMENTS})
+        task = cls(**{name: value for name, value in kwargs.items() if renamed.get(name, name) in _BASE_ARGUMENTS})
         for name in _SHOWN:
             if not isinstance(value := getattr(operator_class, name, None), property | None):
                 setattr(task, name, value)

@@ -130,9 +130,6 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
         logger_name: str | None = None,
         allow_nested_operators: bool = True,
         render_template_as_native_obj: bool | None = None,
-        # Airflow 2's, named here so that default_args and partial() can give them.
-        task_concurrency: int | None = None,
-        provide_context: bool = True,
         **kwargs: Any,
     ) -> None:
         if kwargs:
@@ -172,7 +169,7 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
         self.queue = queue
         self.pool = pool or DEFAULT_POOL
         self.pool_slots = pool_slots
-        self.max_active_tis_per_dag = task_concurrency if max_active_tis_per_dag is None else max_active_tis_per_dag
+        self.max_active_tis_per_dag = max_active_tis_per_dag
         self.max_active_tis_per_dagrun = max_active_tis_per_dagrun
         self.executor = executor
         self.executor_config = executor_config or {}
@@ -331,14 +328,6 @@ class BaseOperator(TaskNode, Templater, metaclass=BaseOperatorMeta):
 
     def on_kill(self) -> None:
         """Stop whatever the task has started elsewhere. Called on a timeout, and when the task is told to stop."""
-
-    @staticmethod
-    def xcom_push(context: Context, key: str, value: Any) -> None:
-        context["ti"].xcom_push(key=key, value=value)
-
-    @staticmethod
-    def xcom_pull(context: Context, *args: Any, **kwargs: Any) -> Any:
-        return context["ti"].xcom_pull(*args, **kwargs)
 
     def dry_run(self) -> None:
         for name in self.template_fields:

@@ -16,6 +16,7 @@ from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.schedules import Bounds, Schedule, Slot
 from tradewind.schedules.crontab import PRESETS, cron_ticks
 from tradewind.schedules.ticks import Ticks
+from tradewind.sdk import files
 from tradewind.sdk.assets import BaseAsset, condition_of
 from tradewind.sdk.time_values import (
     Duration,
@@ -524,7 +525,7 @@ def _classpath(kind: type) -> str:
             f"The timetable {kind.__name__} cannot be imported from outside the DAG file. Define it at the top level "
             "of a module in the plugins folder, and import it from there."
         )
-    return f"{kind.__module__}.{kind.__qualname__}"
+    return files.located(f"{kind.__module__}.{kind.__qualname__}")
 
 
 def interval_of(slot: Slot) -> DataInterval:

@@ -7,7 +7,10 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from tradewind.config import author_settings
 from tradewind.model.requests import TYPE_KEY, FindXCom, XComKey
+from tradewind.model.states import TaskState
+from tradewind.rules.state import Callback, Changes, Run
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared
 
@@ -48,6 +51,16 @@ def get(db: Connection, of: XComKey, map_index: int, include_prior_dates: bool =
 def of_instance(db: Connection, run: int, task_id: str, map_index: int) -> dict[str, str]:
     query = sa.select(_x.key, _x.value).filter_by(dag_run_id=run, task_id=task_id, map_index=map_index)
     return dict(db.execute(query).all())
+
+
+def owe_purges(db: Connection, run: Run, changes: Changes, now: datetime) -> None:
+    """An attempt purges what it replaces. XComs that are dropped with no attempt at hand, by a clear, need a job."""
+    for i in dict.fromkeys(changes.dropped_xcoms) if author_settings().core.xcom_backend else ():
+        is_launched = i.state in (TaskState.QUEUED, TaskState.RUNNING)
+        if not is_launched and (held := of_instance(db, run.record.id, i.task_id, i.map_index)):
+            key, info = f"purge {i.serial} {i.launch}", run.info(i)
+            owed = Callback(key=key, event="purge", due_at=now, serial=i.serial, instance=info, xcoms=held)
+            changes.callbacks.append(owed)
 
 
 def latest(db: Connection, find: FindXCom) -> XComKey | None:

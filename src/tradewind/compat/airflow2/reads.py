@@ -18,6 +18,7 @@ from tradewind.sdk.dag import DAG
 from tradewind.sdk.instance import DagRun, TaskInstance
 from tradewind.sdk.timetables import (
     CronDataIntervalTimetable,
+    DagRunInfo,
     DataInterval,
     DeltaDataIntervalTimetable,
     TimeRestriction,
@@ -145,6 +146,31 @@ class OldDag:
             last_automated_data_interval=DataInterval.exact(date), restriction=TimeRestriction(None, None, True)
         )
         return following.logical_date if following else None
+
+    def next_dagrun_info(self, last_automated_dagrun: Any, *, restricted: bool = True) -> DagRunInfo | None:
+        """After a run, given by its interval or its logical date."""
+        dag, last = self._dag, last_automated_dagrun
+        if isinstance(last, datetime):
+            start, has_intervals = convert_to_utc(last), isinstance(dag.timetable, WITH_INTERVALS)
+            last = DataInterval(start, dag.timetable._get_next(start) if has_intervals else start)
+        starts = [date for one in (dag, *dag.tasks) if (date := one.start_date)]
+        ends = [task.end_date for task in dag.tasks] or [None]
+        end = convert_to_utc(dag.end_date if None in ends else max(filter(None, ends)))
+        first = convert_to_utc(min(starts, default=None))
+        limits = TimeRestriction(first, end, dag.catchup) if restricted else TimeRestriction(None, None, True)
+        found: DagRunInfo | None = dag.timetable.next_dagrun_info(last_automated_data_interval=last, restriction=limits)
+        return found
+
+    def get_tree_view(self) -> str:
+        lines, pending = [], [(task, 0) for task in sorted(self._dag.roots, key=lambda task: task.task_id)[::-1]]
+        while pending:
+            task, depth = pending.pop()
+            lines.append(f"{'    ' * depth}{task}\n")
+            pending += [(later, depth + 1) for later in reversed(task.downstream_list)]
+        return "".join(lines)
+
+    def tree_view(self) -> None:
+        print(self.get_tree_view(), end="")
 
     def previous_schedule(self, dttm: datetime) -> DateTime | None:
         timetable = self._dag.timetable

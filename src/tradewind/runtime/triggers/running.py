@@ -3,13 +3,13 @@
 import asyncio
 import inspect
 import logging
-import pkgutil
 import traceback
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from tradewind.model.jobs import StartTrigger
 from tradewind.model.requests import TriggerFired, XComKey
+from tradewind.runtime.loading import resolve
 from tradewind.runtime.triggers.blame import blame
 from tradewind.sdk import serde, xcom
 from tradewind.sdk.display import printable
@@ -30,7 +30,7 @@ class _DeferredInstance(TaskInstance):
 
 def class_of(classpath: str) -> Any:
     try:
-        return pkgutil.resolve_name(":".join(classpath.rsplit(".", 1)))
+        return resolve(classpath, is_top_level=True)
     except (ImportError, AttributeError, ValueError) as error:
         raise ImportError(
             f"{error}. Define the class in a module of the DAGs or plugins folder, and return its path from serialize()"
