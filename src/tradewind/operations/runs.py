@@ -142,13 +142,20 @@ def begin(db: Connection, record: RunRecord, version: Version, now: datetime, no
 
 
 def _set_deadlines(db: Connection, run: Run) -> None:
-    for n, deadline in enumerate(run.graph.dag.deadlines):
+    for n, due_at in deadlines_of(db, run.record, run.graph.dag).items():
+        run.changes.callbacks.append(Callback(key=f"deadline {n}", event="deadline", due_at=due_at, deadline=n))
+
+
+def deadlines_of(db: Connection, record: RunRecord, dag: DagDef) -> dict[int, datetime]:
+    """When each of the DAG's deadlines that holds for this run falls due, by its position."""
+    found = {}
+    for n, deadline in enumerate(dag.deadlines):
         # A run that goes again gets a new deadline only if that counts from its queueing.
-        if run.record.clear_number and deadline.reference in ("logical_date", "fixed", "scheduled_interval_end"):
+        if record.clear_number and deadline.reference in ("logical_date", "fixed", "scheduled_interval_end"):
             continue
-        if reference := _deadline_reference(db, run.record, deadline):
-            due_at = reference + timedelta(seconds=deadline.interval)
-            run.changes.callbacks.append(Callback(key=f"deadline {n}", event="deadline", due_at=due_at, deadline=n))
+        if reference := _deadline_reference(db, record, deadline):
+            found[n] = reference + timedelta(seconds=deadline.interval)
+    return found
 
 
 def _deadline_reference(db: Connection, record: RunRecord, deadline: DeadlineDef) -> datetime | None:

@@ -1,0 +1,1 @@
+"""What the web UI shows that the REST API cannot give in one quick call. These shapes are no public interface."""
