@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tradewind import DAG, EmptyOperator, TaskGroup, compat
+from tradewind import DAG, EmptyOperator, TaskGroup, compat, task
 from tradewind.config import author_settings
 
 
@@ -40,11 +40,12 @@ def test_old_arguments_come_directly_from_defaults_and_through_partial():
             EmptyOperator(task_id="own", task_concurrency=3, provide_context=False),
             EmptyOperator(task_id="new", max_active_tis_per_dag=4),
             BashOperator.partial(task_id="mapped", task_concurrency=5).expand(bash_command=["true"]),
+            task(lambda x: x, task_id="function", task_concurrency=6).expand(x=[1]).operator,
         ]
         assert DayOfWeekSensor(task_id="s", week_day="Monday", use_task_execution_day=True).use_task_logical_date
         with pytest.raises(TypeError, match="use_task_execution_day"):
             EmptyOperator(task_id="other", use_task_execution_day=True)
-    assert [task.max_active_tis_per_dag for task in tasks] == [2, 3, 4, 5]
+    assert [one.max_active_tis_per_dag for one in tasks] == [2, 3, 4, 5, 6]
 
 
 def test_a_dataset_takes_its_extra_second():

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tradewind.model.code import Source
+from tradewind.model.lint import Options
 from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.runs import InstanceInfo, Resumption, RunInfo
 from tradewind.model.secrets import ConnectionData
@@ -24,6 +25,8 @@ class ParseFile(_Job, frozen=True, kw_only=True):
     shared: dict[str, tuple[str, ...]] = {}
     # Ahead of that, report a `Result`: the list of `Finding` for `tradewind check`.
     inspect: bool = False
+    # Or the list of `Violation` for `tradewind lint`, under these settings of its rules.
+    lint: dict[str, Options] | None = None
 
 
 class Preload(_Job, frozen=True, kw_only=True):
@@ -133,6 +136,10 @@ class ListPlugins(_Job, frozen=True, kw_only=True):
     """Load the plugins as they are now. The `Result` is a list of `Plugin`."""
 
 
+class ListConnectionTypes(_Job, frozen=True, kw_only=True):
+    """The `Result` is a list of `ConnectionType`."""
+
+
 class HostTriggers(_Job, frozen=True, kw_only=True):
     """Run triggers as `StartTrigger` and `CancelTrigger` arrive, until stopped."""
 
@@ -148,6 +155,7 @@ Job = (
     | InferInterval
     | LookUpSecret
     | TryConnection
+    | ListConnectionTypes
     | SendMail
     | ListPlugins
     | HostTriggers

@@ -11,7 +11,7 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 from tradewind.sdk import dialect, scopes
 from tradewind.sdk.dag import DAG
-from tradewind.sdk.default_args import argument_names, defaults_for
+from tradewind.sdk.default_args import argument_names, defaults_for, renamed
 from tradewind.sdk.expansion import Expansion, MappedArgument, Product, Rows
 from tradewind.sdk.groups import MappedTaskGroup, TaskGroup, refuse_loop
 from tradewind.sdk.mapping import MappedOperator, refuse_overlap
@@ -120,7 +120,7 @@ class TaskDecorator(_Decorated[P, R]):
 
     def _expand(self, expansion: Expansion, strict: bool) -> PlainXComArg:
         options = self._options() | {"op_kwargs": self._fixed}
-        if unknown := options.keys() - argument_names(self.operator_class):
+        if unknown := options.keys() - argument_names(self.operator_class) - renamed.keys():
             refuse_arguments(self.operator_class, options["task_id"], unknown)
         return self._output(
             MappedOperator.create(self.operator_class, options, expansion, strict=strict, expands_call=True)

@@ -11,7 +11,7 @@ from tradewind.sdk import files, timezone
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.deadlines import AsyncCallback, Callback, SyncCallback
 from tradewind.sdk.decorators import TaskDecorator
-from tradewind.sdk.default_args import argument_names
+from tradewind.sdk.default_args import argument_names, renamed
 from tradewind.sdk.expansion import Expansion, MappedArgument, Product, Rows
 from tradewind.sdk.groups import MappedTaskGroup, TaskGroup
 from tradewind.sdk.nodes import Label
@@ -285,10 +285,14 @@ def _meant_otherwise(kind: type, name: str, text: str) -> str | None:
 
 def _refusal(node: TaskSpec, maker: Any, error: Exception) -> SpecError:
     kind, text = getattr(maker, "operator_class", maker) if node.function else maker, explained(error)
-    known = argument_names(kind)
+    known = argument_names(kind) | renamed.keys()
     for name in node.arguments if node.function else (*node.arguments, *(node.expand or ())):
         if name not in known and ("Invalid arguments" in text or "missing" in text):
-            hint = suggest(name, known, f"It takes {', '.join(sorted(known - argument_names(BaseOperator))) or 'none'}")
+            hint = suggest(
+                name,
+                known,
+                f"It takes {', '.join(sorted(known - argument_names(BaseOperator) - {*renamed})) or 'none'}",
+            )
             return SpecError(f"{kind.__name__} takes no argument {name!r}", node.places.get(name, node.at), hint)
     if "missing" in text or "needs" in text:
         hint = (
