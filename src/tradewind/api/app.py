@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from tradewind.api import routes as handlers
 from tradewind.api.errors import json_reply
 from tradewind.api.guard import Guard
+from tradewind.api.pages import Pages
 from tradewind.api.routing import Endpoint, Route, Services
 from tradewind.config import Settings
 from tradewind.store.database import Store
@@ -38,7 +39,7 @@ def create_app(settings: Settings, store: Store) -> ASGIApp:
         for path in paths
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _fault})
-    app.router.redirect_slashes = False
+    app.router.redirect_slashes, app.router.default = False, Pages(settings)
     return Guard(app, settings)
 
 

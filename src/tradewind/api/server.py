@@ -8,7 +8,7 @@ from types import FrameType
 
 import uvicorn
 
-from tradewind.api import chores
+from tradewind.api import chores, live
 from tradewind.api.app import create_app
 from tradewind.config import Settings
 from tradewind.operations import users
@@ -30,6 +30,7 @@ class _Server(uvicorn.Server):
         self._wake = lambda: loop.call_soon_threadsafe(stop.set)
         if not self.should_exit:
             await stop.wait()
+        live.end_streams()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.should_exit = True

@@ -66,7 +66,7 @@ class Keys(Struct):
 
 
 def _shown(user: users.User) -> User:
-    return msgspec.convert(msgspec.structs.asdict(user) | {"oidc": user.identity is not None}, User)
+    return msgspec.convert(msgspec.structs.asdict(user) | {"oidc": user.identity is not None}, User, strict=False)
 
 
 def _fields(body: UserPatch) -> dict[str, Any]:
