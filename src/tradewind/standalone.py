@@ -25,6 +25,7 @@ from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model.errors import Conflict, Invalid, TradewindError
 from tradewind.model.marks import name_this_process
 from tradewind.model.wire import Closed
+from tradewind.monitoring.logs import set_up_logging
 
 log = logging.getLogger("tradewind")
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
@@ -33,19 +34,26 @@ _RESTART_PAUSE = 1
 
 
 def run(settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    log.setLevel(logging.INFO)
+    set_up_logging(settings)
+    check_sources(settings)
     # The wait is for the processes of a server that was killed a moment ago.
     with lock_home(settings, wait=3) as locked:
         if not locked:
             raise Conflict(
                 f"Tradewind already runs in {settings.home}: stop it, or set TRADEWIND_HOME to another folder"
             )
-        with _listen(settings) as listener:
+        with listen(settings) as listener:
             Standalone(settings, listener).run()
 
 
-def _listen(settings: Settings) -> socket.socket:
+def check_sources(settings: Settings) -> None:
+    if settings.dag_processor.dag_bundle_config_list:
+        from tradewind.parsing import bundles
+
+        bundles.configured(settings)
+
+
+def listen(settings: Settings) -> socket.socket:
     host, port = settings.api.host, settings.api.port
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -22,7 +22,15 @@ Days = Annotated[float, Meta(gt=0, le=100_000)]
 MIRROR_VARIABLE = "TRADEWIND_MIRROR"
 _BOOLEANS = {"true": True, "t": True, "1": True, "yes": True, "on": True}
 _BOOLEANS |= {"false": False, "f": False, "0": False, "no": False, "off": False}
-_FREE_TEXT = ("backend_kwargs", "dag_bundle_config_list", "from_email", "smtp_mail_from", "jwt_secret")
+_FREE_TEXT = (
+    "client_secret",
+    "role_mapping",
+    "backend_kwargs",
+    "dag_bundle_config_list",
+    "from_email",
+    "smtp_mail_from",
+    "jwt_secret",
+)
 _LEVELS = ("NOTSET", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 
 
@@ -81,12 +89,40 @@ class Api(Struct, frozen=True):
     base_url: str = ""
     maximum_page_limit: Positive = 100
     fallback_page_limit: Positive = 50
+    ssl_cert: str = ""
+    ssl_key: str = ""
+    # Addresses and networks, separated by commas, whose X-Forwarded-For and X-Forwarded-Proto are believed.
+    trusted_proxies: str = ""
     expose_config: bool = False
 
 
 class ApiAuth(Struct, frozen=True):
     jwt_expiration_time: Positive = 86400
     jwt_secret: str = ""
+    password_login: bool = True
+
+
+class Oidc(Struct, frozen=True):
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    scopes: str = "openid profile email"
+    username_claim: str = "preferred_username"
+    groups_claim: str = "groups"
+    role_mapping: str = ""
+
+
+class Metrics(Struct, frozen=True):
+    statsd_on: bool = False
+    statsd_host: str = "localhost"
+    statsd_port: Annotated[int, Meta(gt=0, lt=65536)] = 8125
+    statsd_prefix: str = "airflow"
+    metrics_allow_list: str = ""
+    metrics_block_list: str = ""
+
+
+class Traces(Struct, frozen=True):
+    otel_on: bool = False
 
 
 class Scheduler(Struct, frozen=True):
@@ -108,6 +144,7 @@ class DagProcessor(Struct, frozen=True):
 
 class Logging(Struct, frozen=True):
     logging_level: str = "INFO"
+    json_logs: bool = False
     remote_logging: bool = False
     remote_base_log_folder: str = ""
     remote_log_conn_id: str = ""
@@ -134,6 +171,10 @@ class Celery(Struct, frozen=True):
     ssl_key: str = ""
     ssl_cert: str = ""
     ssl_cacert: str = ""
+
+
+class PairedExecutor(Struct, frozen=True):
+    kubernetes_queue: str = "kubernetes"
 
 
 class Operators(Struct, frozen=True):
@@ -200,11 +241,16 @@ class Settings(Struct, frozen=True):
     database: Database = field(default_factory=Database)
     api: Api = field(default_factory=Api)
     api_auth: ApiAuth = field(default_factory=ApiAuth)
+    oidc: Oidc = field(default_factory=Oidc)
+    metrics: Metrics = field(default_factory=Metrics)
+    traces: Traces = field(default_factory=Traces)
     scheduler: Scheduler = field(default_factory=Scheduler)
     dag_processor: DagProcessor = field(default_factory=DagProcessor)
     logging: Logging = field(default_factory=Logging)
     kubernetes_executor: KubernetesExecutor = field(default_factory=KubernetesExecutor)
     celery: Celery = field(default_factory=Celery)
+    celery_kubernetes_executor: PairedExecutor = field(default_factory=PairedExecutor)
+    local_kubernetes_executor: PairedExecutor = field(default_factory=PairedExecutor)
     operators: Operators = field(default_factory=Operators)
     sensors: Sensors = field(default_factory=Sensors)
     triggerer: Triggerer = field(default_factory=Triggerer)
@@ -227,7 +273,8 @@ class Settings(Struct, frozen=True):
     @property
     def base_url(self) -> str:
         host = {"0.0.0.0": "localhost", "::": "localhost"}.get(self.api.host, self.api.host)
-        return self.api.base_url.rstrip("/") or f"http://{f'[{host}]' if ':' in host else host}:{self.api.port}"
+        scheme = "https" if self.api.ssl_cert else "http"
+        return self.api.base_url.rstrip("/") or f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.api.port}"
 
     @property
     def zone(self) -> tzinfo | None:
@@ -251,7 +298,7 @@ class Settings(Struct, frozen=True):
             "config": self.code_home / "config",
         }
         # Unless asked for or against, examples are shown to someone who has not said where their DAGs are.
-        has_own = self.core.dags_folder or self.airflow_home
+        has_own = self.core.dags_folder or self.airflow_home or "DagBundle" in self.dag_processor.dag_bundle_config_list
         if self.core.load_examples or (self.core.load_examples is None and not has_own):
             folders["examples"] = Path(__file__).parent.parent / "example_dags"
         return folders

@@ -3,6 +3,7 @@
 import codecs
 import os
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from tradewind.model.masking import Masker
@@ -13,9 +14,9 @@ _decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class Output:
-    """Without a log file it keeps only the end, in `tail`."""
+    """It goes to a file or a function. Without either it keeps only the end, in `tail`."""
 
-    def __init__(self, masker: Masker, path: str | None) -> None:
+    def __init__(self, masker: Masker, path: str | Callable[[bytes], None] | None) -> None:
         self._masker, self._path = masker, path
         self._decode = _decoder("replace").decode
         self._unfinished = self.tail = ""
@@ -38,6 +39,9 @@ class Output:
         stamp = datetime.now(UTC).isoformat(timespec="microseconds")[:26] + "Z "
         data = (stamp + text.removesuffix("\n").replace("\n", "\n" + stamp) + "\n").encode()
         self._room -= len(text)
+        if callable(self._path):
+            self._path(data)
+            return
         try:
             os.write(self._open(self._path), data)
         except OSError as error:  # A full disk must not take the task down as well.

@@ -7,6 +7,7 @@ import sys
 
 from tradewind.config import Settings
 from tradewind.config.keys import SECRET_VARIABLES
+from tradewind.config.settings import MIRROR_VARIABLE
 from tradewind.model.code import digest_of
 
 
@@ -23,7 +24,9 @@ def spawn_supervisor(
     environment = {name: value for name, value in os.environ.items() if name.upper() not in SECRET_VARIABLES}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "tradewind.executors.supervisor", str(mark), *map(str, fds)],
-        env=environment | {"TRADEWIND_HOME": settings.home},
+        env=environment
+        | {"TRADEWIND_HOME": settings.home}
+        | ({MIRROR_VARIABLE: settings.mirror} if settings.mirror else {}),
         pass_fds=fds,
         stdin=subprocess.DEVNULL,
         start_new_session=True,  # Ctrl-C reaches `standalone` alone, which stops things in order.

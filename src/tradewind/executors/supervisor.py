@@ -9,6 +9,7 @@ import resource
 import signal
 import socket
 import sys
+import time
 
 import msgspec
 
@@ -20,8 +21,9 @@ from tradewind.executors.loop import Loop, Timer
 from tradewind.executors.output import Output
 from tradewind.executors.process import Process, describe_exit
 from tradewind.model.jobs import Reply
+from tradewind.model.logs import RELAYED
 from tradewind.model.marks import name_this_process
-from tradewind.model.orders import Event, Exited, Heard, Order, Retire, Send, Start, Stop
+from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Renew, Retire, Send, Start, Stop
 from tradewind.model.requests import Asked, Finish, MaskSecrets, Started, WriteLog
 from tradewind.model.wire import Closed, Wire, encode
 
@@ -36,6 +38,7 @@ class Client:
         self.loop, self.settings, self._hosts = loop, settings, hosts
         self.logs = str(settings.logs_folder)
         self.jobs: dict[int, Supervised] = {}
+        self._lease: Timer | None = None
         sock.setblocking(False)
         self._wire = Wire(sock)
         loop.watch(sock.fileno(), self._on_readable)
@@ -56,6 +59,13 @@ class Client:
                     self.jobs[order.id].stop(order.reason)
                 case Retire():
                     self._hosts.retire_file_host(order.host)
+                case Renew():
+                    self.loop.cancel(self._lease)
+                    self._lease = self.loop.after(order.until - time.monotonic(), self._kill_all)
+
+    def _kill_all(self) -> None:
+        for job in list(self.jobs.values()):
+            job.kill()
 
 
 class Supervised:
@@ -65,24 +75,34 @@ class Supervised:
         self._early = [start.job]
         self._timer: Timer | None = None
         self._started: tuple[Asked, Timer] | None = None
-        self._stopping = self._timed_out = False
+        self._stopping = self._timed_out = self._is_lost = False
 
     def begin(self, process: Process | str) -> None:
         if isinstance(process, str):
             self._report_exit(Exited(self._start.id, process))
         elif self._stopping:
             process.hang_up()
-            self._report_exit(Exited(self._start.id, "was stopped before it began"))
+            self._report_exit(Exited(self._start.id, "was stopped before it began", lost=self._is_lost))
         else:
             self._process, process.guests = process, {}
             process.on_message, process.on_exit = self._on_message, self._on_exit
             if self._start.log:
-                process.output = Output(process.masker, f"{self._client.logs}/{self._start.log}")
+                process.output = self._output(process, self._start.log)
             if self._start.timeout is not None:
                 self._timer = self._loop.after(self._start.timeout, self._time_out)
             for message in self._early:
                 process.send(message)
             self._early.clear()
+
+    def _output(self, process: Process, log: str) -> Output:
+        if log.startswith(RELAYED):
+            return Output(process.masker, lambda data: self._client.report(Logged(self._start.id, log, data)))
+        return Output(process.masker, f"{self._client.logs}/{log}")
+
+    def kill(self) -> None:
+        self._stopping = self._is_lost = True
+        if self._process:
+            self._signal(self._process, signal.SIGKILL)
 
     def send(self, message: bytes) -> None:
         if self._process:
@@ -143,7 +163,7 @@ class Supervised:
         if isinstance(request, MaskSecrets):
             process.masker.add(request.secrets)
         elif ".." not in request.log.split("/"):
-            with contextlib.closing(Output(process.masker, f"{self._client.logs}/{request.log}")) as log:
+            with contextlib.closing(self._output(process, request.log)) as log:
                 log.write(request.text)
 
     def _pass_started(self) -> None:
@@ -157,6 +177,8 @@ class Supervised:
         self._loop.cancel(self._timer)
         self._pass_started()
         how = f"was stopped after {self._start.timeout:.3g} s" if self._timed_out else describe_exit(code)
+        if self._is_lost:
+            how, code = "was killed, since its worker could not renew its lease", None
         if code != 0 and self._start.log:
             self._process.output.write(f"ERROR tradewind - The process {how}.")
         self._report_exit(Exited(self._start.id, how, self._process.output.tail, lost=code is None))

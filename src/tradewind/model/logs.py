@@ -6,6 +6,7 @@ Each line is a UTC time, a space and the masked text. A record from `logging` ha
 import re
 
 RECORD_FORMAT = "%(levelname)s %(name)s - %(message)s"
+RELAYED = "@"
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 
 
@@ -20,6 +21,11 @@ def run_log(dag_id: str, run_uid: str, name: str) -> str:
 
 def task_log(dag_id: str, run_uid: str, task_id: str, serial: int, try_number: int) -> str:
     return run_log(dag_id, run_uid, f"{_hint(task_id)}.{serial}.{try_number}")
+
+
+def relayed(run: int, writer: str, log: str) -> str:
+    """Given this in place of `log`, a supervisor writes no file, and passes the output on to be stored with the run."""
+    return f"{RELAYED}{run}/{writer}/{log}"
 
 
 def watcher_log(asset_name: str) -> str:

@@ -39,7 +39,13 @@ class Retire(Struct, frozen=True, tag=True):
     host: str
 
 
-Order = Start | Send | Stop | Retire
+class Renew(Struct, frozen=True, tag=True):
+    """Kill every job unless this comes again by then, on the monotonic clock: others are about to run them anew."""
+
+    until: float
+
+
+Order = Start | Send | Stop | Retire | Renew
 
 
 class Heard(Struct, frozen=True, tag=True):
@@ -61,7 +67,15 @@ class Exited(Struct, frozen=True, tag=True, omit_defaults=True):
     lost: bool = False
 
 
-Event = Heard | Exited
+class Logged(Struct, frozen=True, tag=True):
+    """Masked and stamped lines for a `relayed` log."""
+
+    id: int
+    log: str
+    data: bytes
+
+
+Event = Heard | Exited | Logged
 
 
 class Forked(Struct, frozen=True, array_like=True):

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tradewind.model.orders import Start
+from tradewind.model.orders import Exited, Start
 from tradewind.model.requests import CallbacksDone, Finish, Started, TriggerFired, Verdict
 from tradewind.model.runs import AttemptId
 
@@ -82,6 +82,10 @@ class Gone(Struct, frozen=True, tag=True):
     # Through no fault of its own, so that it runs again without using up a retry.
     lost: bool = False
 
+    @classmethod
+    def after(cls, exited: Exited) -> "Gone":
+        return cls(f"its process {exited.how}{'' if exited.lost else ' before the task had ended'}", exited.lost)
+
 
 class News(Struct, frozen=True, array_like=True):
     attempt: AttemptId
@@ -111,6 +115,8 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     protocol: int
     # Made up by the worker. It counts once the worker has claimed an attempt with it.
     key: str
+    # By the worker's clock, like the times of its news.
+    now: datetime
     worker_id: int = 0
     hostname: str = ""
     pid: int = 0

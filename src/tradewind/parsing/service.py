@@ -22,6 +22,10 @@ _UNWATCHED_RESCAN_SECONDS = 1
 def serve(settings: Settings, sock: socket.socket, shared: bool = False) -> None:
     """Of several processors the oldest parses, and the others stand by."""
     store, channel = Store.of(settings, check_connections=False), Channel(sock)
+    if settings.dag_processor.dag_bundle_config_list:
+        from tradewind.parsing import bundles
+
+        bundles.follow(store, settings)
     member, watcher = Membership(store, "dag_processor", shared), Watcher(settings.code_folders)
     if shared:
         store.yield_to_others(10)

@@ -7,7 +7,7 @@ So a task that cannot run never hides one that can, and a freed slot costs the s
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T", bound=Hashable)
@@ -109,6 +109,17 @@ class Admission(Generic[T]):
                 if self._trim(line):
                     self._file(line, self._ready)
                 return item
+
+    def best_for(self, limits: Collection[Hashable]) -> dict[Hashable, tuple[Any, int]]:
+        """For each of these limits, the best item that nothing else stops: its rank, and how much of it it needs."""
+        best: dict[Hashable, tuple[Any, int]] = {}
+        for line in list(self._lines.values()) if limits else ():
+            for need in (need for need in line.needs if need.limit in limits):
+                others = tuple(other for other in reversed(line.needs) if other is not need)
+                if not self.shortage(others) and self._trim(line):
+                    found = line.heap[0][0], need.slots
+                    best[need.limit] = min(found, best.get(need.limit, found))
+        return best
 
     def lines(self) -> Iterator[tuple[Needs, Iterator[T]]]:
         for needs, line in self._lines.items():

@@ -57,11 +57,19 @@ def starts_afresh(instance: Instance) -> bool:
     return instance.suspension is None or isinstance(instance.suspension.wait, Rescheduled)
 
 
-def launch(run: Run, instance: Instance, now: datetime) -> None:
+def launch(run: Run, instance: Instance, now: datetime, queued_because: str | None = None) -> None:
+    """Give it a process, or a place in a queue from which a worker will `begin` it."""
     if starts_afresh(instance):
         drop_results(run, instance)
     instance.launch += 1
     instance.queued_dttm = now
+    if queued_because:
+        run.move(instance, TaskState.QUEUED, queued_because)
+    else:
+        begin(run, instance, now)
+
+
+def begin(run: Run, instance: Instance, now: datetime) -> None:
     instance.start_date = instance.start_date or now
     run.move(instance, TaskState.RUNNING)
 
@@ -198,10 +206,10 @@ def time_up(run: Run, instance: Instance, wait: Deferred, now: datetime) -> None
             run.changes.defaulted.append((instance, wait.until.defaults))
 
 
-def execution_deadline(run: Run, instance: Instance) -> datetime | None:
+def execution_deadline(run: Run, instance: Instance, unless_begun: datetime | None = None) -> datetime | None:
     """`execution_timeout` spans a try's deferrals, but starts afresh with each poke of a rescheduling sensor."""
     limit = run.graph.tasks[instance.task_id].execution_timeout
-    began = instance.queued_dttm if instance.reschedules else instance.start_date
+    began = instance.queued_dttm if instance.reschedules else instance.start_date or unless_begun
     return None if limit is None or began is None else began + timedelta(seconds=min(limit, _LONGEST_DELAY))
 
 

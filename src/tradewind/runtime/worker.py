@@ -108,6 +108,10 @@ class Worker:
             case jobs.RunTask():
                 socket_link.answers = job.answers
                 self._run_task(job)
+            case jobs.ParseFile() if job.lint is not None:
+                from tradewind.runtime.lint import lint_file
+
+                lint_file(job, self._code, self._preloaded)
             case jobs.ParseFile():
                 files.spec_source.offered = job.shared
                 parsed = parse_file(job.file, self._code, self._preloaded)

@@ -1,10 +1,14 @@
 """The scheduler's view of the active runs, and how one step's events pass through its parts."""
 
+from datetime import timedelta
+
 import sqlalchemy as sa
 
 from tradewind.executors.desk import reply
 from tradewind.model.orders import Exited, Heard
+from tradewind.model.remote import Claimed, Gone, Waiting
 from tradewind.model.requests import Asked, CallbacksDone, Finish, Result, Started, TriggerFired
+from tradewind.model.runs import AttemptId
 from tradewind.model.states import ACTIVE, UNFINISHED_RUNS
 from tradewind.operations import backfills
 from tradewind.rules import attempts, progress
@@ -12,22 +16,27 @@ from tradewind.rules.state import Run
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.dispatch import Dispatch
+from tradewind.scheduler.errands import Errands
 from tradewind.scheduler.holds import PAUSED, Holds
 from tradewind.scheduler.jobs import AttemptJob, CallbackJob, QueryJob, TriggerHostJob
 from tradewind.scheduler.lifecycle import Lifecycle
+from tradewind.scheduler.peers import Peers
 from tradewind.scheduler.triggers import Triggers
 from tradewind.scheduler.waits import Waits
-from tradewind.store import notices, runs
+from tradewind.store import assignments, notices, runs
 from tradewind.store import tables as t
 
 # Work that sets off more work, such as a catchup of empty tasks, yields to other events after this many rounds.
 _MOST_ROUNDS = 20
+_SOON = timedelta(seconds=2)
 
 
 class Cache:
     def __init__(self, context: Context) -> None:
         self.context = c = context
-        self._dispatch = Dispatch(c)
+        self._peers, self._errands = Peers(c), Errands(c, self._on_gone)
+        self._dispatch = Dispatch(c, self._peers, self._errands)
+        self._watched: frozenset[str] | None = None
         self._callbacks = Callbacks(c, self._dispatch)
         self._holds = Holds(c, self._dispatch, self._callbacks)
         self._waits, self._triggers = Waits(c), Triggers(c)
@@ -36,24 +45,35 @@ class Cache:
     def load(self) -> None:
         """Read everything. The runs stay locked until the step commits, so this step cannot turn out stale."""
         c, dag = self.context, t.dag.c
-        notices.take(c.db)
+        notices.take(c.db, c.member)
+        if not c.share.balance(c.db, busy={job.dag_id for job in c.jobs.values() if isinstance(job, CallbackJob)}):
+            c.timers.set(c.now + _SOON, (self._check_share,))
         c.load_snapshot()
+        for job in self._errands.load():
+            self._dispatch.adopt(job)
         self._dispatch.load_pools()
         scheduled = dag.timetable_summary.is_not(None) & ~dag.is_stale & ~dag.has_import_errors
-        for dag_id in list(c.db.scalars(sa.select(dag.dag_id).where(scheduled))):
+        for dag_id in list(c.db.scalars(sa.select(dag.dag_id).where(scheduled, c.share.covers(dag.dag_id)))):
             self._dag_changed(dag_id)
-        query = sa.select(*runs.RECORD_COLUMNS).where(t.dag_run.c.state.in_(UNFINISHED_RUNS)).order_by(t.dag_run.c.id)
-        for row in c.db.execute(query.with_for_update(key_share=True)).all():
+        query = sa.select(*runs.RECORD_COLUMNS).where(
+            t.dag_run.c.state.in_(UNFINISHED_RUNS), c.share.covers(t.dag_run.c.dag_id)
+        )
+        for row in c.db.execute(query.order_by(t.dag_run.c.id).with_for_update(key_share=True)).all():
             self._lifecycle.adopt(runs.as_record(row))
         for run_id in self._dispatch.live.keys() - c.runs.keys():
             self._dispatch.stop_run(run_id, "its run has ended")
         self._callbacks.load_all()
         backfills.complete_finished(c.db, c.now)
 
+    def _check_share(self) -> None:
+        self.context.share.check(self.context.db)
+
     def take_notices(self) -> None:
         c = self.context
         # Runs first: a deleted DAG's runs must leave the cache before the DAG does.
-        for topic, key in sorted(notices.take(c.db), key=lambda notice: (notice[0] != "run", notice[1].zfill(20))):
+        for topic, key in sorted(
+            notices.take(c.db, c.member), key=lambda notice: (notice[0] != "run", notice[1].zfill(20))
+        ):
             if topic == "run":
                 self._run_changed(int(key))
             elif topic == "dag":
@@ -64,13 +84,20 @@ class Cache:
                 c.load_snapshot()
                 c.untended |= self._lifecycle.awaiting_code
                 self._lifecycle.awaiting_code.clear()
-            elif dag := c.dag(key):
+            elif topic == "members":
+                self._check_share()
+            elif topic == "watched":
+                self._waits.dag_changed(key)
+            elif topic in ("assets", "backfill") and (dag := c.dag(key)):
                 dag.has_new_events |= topic == "assets"
                 dag.backfills.clear()
                 c.untended[key] = None
 
     def _run_changed(self, run_id: int) -> None:
         record = runs.read_record(self.context.db, run_id)
+        if record and not self.context.share.has(self.context.db, record.dag_id):
+            self._waits.dag_changed(record.dag_id)
+            return
         if record and record.revision == self._lifecycle.revision_of(run_id):
             return
         if record and record.state not in UNFINISHED_RUNS:
@@ -112,30 +139,54 @@ class Cache:
                 self._dispatch.on_started(job, report, heard.pid)
             case AttemptJob(), Finish():
                 c.working_on = job.id.run
-                answer = self._dispatch.on_finish(job, report)
+                answer = self._dispatch.on_finish(job, report, c.now)
             case AttemptJob(), CallbacksDone():
                 self._callbacks.on_attempt_done(job)
-            case TriggerHostJob(), TriggerFired():
-                self._triggers.on_fired(job, report)
+            case TriggerHostJob(), TriggerFired() if attempt := self._triggers.host.on_fired(job, report):
+                self._triggers.on_fired(attempt, report)
             case QueryJob(), Result():
                 self._answer_query(job, report)
         c.orders += reply(heard.id, asked, answer)
 
     def on_exit(self, exited: Exited) -> None:
-        c = self.context
-        job = c.jobs.pop(exited.id)
-        c.undo.append(lambda: c.jobs.setdefault(exited.id, job))
-        match job:
+        match job := self.context.end(exited.id):
             case AttemptJob():
-                c.working_on = job.id.run
-                self._dispatch.on_exit(job, exited)
-                self._callbacks.on_attempt_exit(job)
+                self._on_gone(job, Gone.after(exited))
             case CallbackJob():
                 self._callbacks.on_exit(job, exited)
             case TriggerHostJob():
-                self._triggers.on_exit(job, exited)
+                self._triggers.host.on_exit(job, exited)
             case QueryJob():
                 self._answer_query(job, Result(error=f"its process {exited.how}"))
+
+    def take_news(self) -> None:
+        """Any of it may come twice, or late."""
+        c = self.context
+        for news in assignments.take_news(c.db, c.member) if c.member or self._errands.count else ():
+            job, what, c.working_on = self._dispatch.job_of(news.attempt), news.what, news.attempt.run
+            match job, what:
+                case _, TriggerFired():
+                    self._triggers.on_fired(news.attempt, what)
+                case AttemptJob(), Claimed() | Waiting():
+                    self._dispatch.on_queue_news(job, what)
+                case AttemptJob(), Started():
+                    self._dispatch.on_started(job, what, news.pid)
+                case AttemptJob(), Finish() if job.needs:
+                    self._errands.judge(job, self._dispatch.on_finish(job, what, min(news.at or c.now, c.now)))
+                case AttemptJob(), CallbacksDone():
+                    self._callbacks.on_attempt_done(job)
+                    self.on_xcom_pushed(job)
+                case AttemptJob(), Gone():
+                    self._on_gone(job, what)
+
+    def _on_gone(self, job: AttemptJob, gone: Gone) -> None:
+        if self._dispatch.job_of(job.id):
+            self.context.working_on = job.id.run
+            self._dispatch.on_exit(job, gone)
+            self._callbacks.on_attempt_exit(job)
+            if job.executor:
+                run = self.context.runs.get(job.id.run)
+                self._errands.close(job, run.instances[job.id.serial].state if run else None)
 
     def _answer_query(self, job: QueryJob, result: Result) -> None:
         on_result, job.on_result = job.on_result, None
@@ -149,8 +200,7 @@ class Cache:
     def settle(self) -> None:
         """Follow up everything that the step's events and timers set off, and store it."""
         c = self.context
-        for function, *arguments in c.timers.due(c.now):
-            function(*arguments)
+        c.run_timers()
         for _ in range(_MOST_ROUNDS):
             self._round()
             if not (c.dirty or c.untended):
@@ -158,6 +208,18 @@ class Cache:
         self._holds.ask_for_weights()
         self._callbacks.start_due()
         self._triggers.reconcile()
+        self._errands.flush()
+        if c.member and (watched := self._waits.watched) != self._watched:
+            self._watched = watched
+            self._peers.publish(dags=watched)
+            c.timers.set(c.now + _SOON, (self._look_at_watched,))
+
+    def _look_at_watched(self) -> None:
+        """Another scheduler may have changed a run just before it could know that this one watches it."""
+        c = self.context
+        for dag_id in self._waits.watched - c.dags.keys():
+            self._waits.dag_changed(dag_id)
+            c.timers.set(c.now + 30 * _SOON, (self._look_at_watched,))
 
     def _round(self) -> None:
         c = self.context
@@ -182,6 +244,7 @@ class Cache:
                 self._lifecycle.ended(run.record)
                 if run.graph.dag.deadlines:
                     self._callbacks.reload(run.record.id)
+        self._peers.tell_watchers(run.record.dag_id for run, _ in saved)
         if any(changes.emissions for _, changes in saved):
             self.take_notices()  # Consumers then start in the very commit that records their events.
         self._waits.check_watches()
@@ -196,6 +259,8 @@ class Cache:
         c = self.context
         for run in c.runs.values():
             for instance in run.open_instances():
-                if instance.state in ACTIVE:
+                job = self._dispatch.job_of(AttemptId(run.record.id, instance.serial, instance.launch))
+                if instance.state in ACTIVE and not (job and job.executor):
                     attempts.interrupt(run, instance, cause, c.now, planned=True)
         runs.save(c.db, [run for run in c.runs.values() if run.changes], c.now)
+        self._errands.flush()

@@ -4,7 +4,7 @@ import msgspec
 import sqlalchemy as sa
 
 from tradewind.model.jobs import Code, RunCallback
-from tradewind.model.logs import run_log, task_log
+from tradewind.model.logs import relayed, run_log, task_log
 from tradewind.model.orders import Exited
 from tradewind.rules.state import Callback
 from tradewind.scheduler.context import Context
@@ -24,7 +24,8 @@ class Callbacks:
         self._running = {(job.run, job.key) for job in context.jobs.values() if isinstance(job, CallbackJob)}
 
     def load_all(self) -> None:
-        for run_id, data in self._c.db.execute(sa.select(t.callback.c.dag_run_id, t.callback.c.data)):
+        owed = sa.select(t.callback.c.dag_run_id, t.callback.c.data).join(t.dag_run)
+        for run_id, data in self._c.db.execute(owed.where(self._c.share.covers(t.dag_run.c.dag_id))):
             self.add(run_id, [msgspec.json.decode(data, type=Callback)])
 
     def reload(self, run_id: int) -> None:
@@ -90,6 +91,8 @@ class Callbacks:
             log = task_log(record.dag_id, record.uid, instance.task_id, callback.serial, instance.try_number)
         else:
             log = run_log(record.dag_id, record.uid, "callbacks")
+        if c.member:
+            log = relayed(run_id, f"callback {callback.key}", log)
         version = dags.version(c.db, record.version_id)
         job = RunCallback(
             code=Code(version.source, record.snapshot or latest_snapshot, version.dag.profile.for_jobs()),
@@ -100,6 +103,9 @@ class Callbacks:
             last_instance=instance if callback.serial is None else None,
             deadline=None if callback.deadline is None else (callback.deadline, callback.due_at),
             listeners_only=callback.listeners_only,
+            xcoms=callback.xcoms,
         )
         self._running.add((run_id, callback.key))
-        c.start(CallbackJob(run_id, callback.key), job, log=log, timeout=c.settings.core.extension_timeout)
+        c.start(
+            CallbackJob(run_id, callback.key, record.dag_id), job, log=log, timeout=c.settings.core.extension_timeout
+        )

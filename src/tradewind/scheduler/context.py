@@ -10,21 +10,34 @@ import msgspec
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
+from tradewind.executors.mirror import mirror_in
 from tradewind.model.code import Manifest, Source, digest_of
 from tradewind.model.jobs import Code, Job
 from tradewind.model.orders import Order, Start
+from tradewind.model.remote import Dispatched
 from tradewind.model.requests import Result
 from tradewind.model.wire import encode
 from tradewind.rules.state import Run
 from tradewind.scheduler.dag_state import DagState
 from tradewind.scheduler.jobs import LiveJob, QueryJob
+from tradewind.scheduler.share import Share
 from tradewind.scheduler.timers import Timers
 from tradewind.store import installation, lookups
 from tradewind.store.database import Store
 
 
+def start_order(number: int, job: Job, **options: Any) -> Start:
+    if code := getattr(job, "code", None):
+        options.update(imports=code.source.imports, exact_imports=code.source.exact_imports)
+    return Start(id=number, job=encode(job), **options)
+
+
 class Context:
-    def __init__(self, store: Store, settings: Settings, jobs: dict[int, LiveJob], ids: Iterator[int]) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, jobs: dict[int, LiveJob], ids: Iterator[int], member: int
+    ) -> None:
+        # Its id as a component of a fleet, or 0 if it is the only scheduler and runs everything itself.
+        self.member, self.share = member, Share(member)
         self.store, self.settings, self.jobs, self.ids = store, settings, jobs, ids
         self.now = datetime.min
         self.timers = Timers()
@@ -38,6 +51,7 @@ class Context:
         self.untended: dict[str, None] = {}
         # Given only once the step has committed. If it fails instead, `undo` puts the records of live jobs back.
         self.orders: list[Order] = []
+        self.mail: list[Dispatched] = []
         self.undo: list[Callable[[], object]] = []
         # The run or the DAG that an unexpected error would be blamed on.
         self.working_on: int | str | None = None
@@ -53,7 +67,7 @@ class Context:
         return self._db
 
     def dag(self, dag_id: str) -> DagState | None:
-        if dag_id not in self.dags and (state := DagState.load(self.db, dag_id)):
+        if dag_id not in self.dags and self.share.has(self.db, dag_id) and (state := DagState.load(self.db, dag_id)):
             self.dags[dag_id] = state
         return self.dags.get(dag_id)
 
@@ -85,13 +99,22 @@ class Context:
         return Code(self.sources[run.record.id], run.record.snapshot, run.graph.dag.profile.for_jobs())
 
     def start(self, purpose: LiveJob, job: Job, **options: Any) -> int:
+        if self.settings.mirror:
+            mirror_in(self.settings.mirror).follow(self.snapshot, functools.partial(lookups.contents, self.db))
         number = next(self.ids)
-        if code := getattr(job, "code", None):
-            options.update(imports=code.source.imports, exact_imports=code.source.exact_imports)
         self.jobs[number] = purpose
         self.undo.append(lambda: self.jobs.pop(number))
-        self.orders.append(Start(id=number, job=encode(job), **options))
+        self.orders.append(start_order(number, job, **options))
         return number
+
+    def end(self, number: int) -> LiveJob:
+        job = self.jobs.pop(number)
+        self.undo.append(lambda: self.jobs.setdefault(number, job))
+        return job
+
+    def run_timers(self) -> None:
+        for function, *arguments in self.timers.due(self.now):
+            function(*arguments)
 
     def query(self, job: Job, on_result: Callable[[Result], None]) -> None:
         self.start(QueryJob(self, on_result), job, timeout=self.settings.core.extension_timeout)

@@ -3,24 +3,29 @@
 import math
 import socket
 from collections.abc import Hashable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
+from tradewind.model.errors import Invalid
 from tradewind.model.jobs import HostFile, RunTask
-from tradewind.model.logs import task_log
-from tradewind.model.orders import Exited, Stop
+from tradewind.model.logs import relayed, task_log
+from tradewind.model.orders import Stop
+from tradewind.model.remote import Claimed, Gone, Waiting
 from tradewind.model.requests import Finish, Started, Verdict
 from tradewind.model.runs import AttemptId, Failed, Succeeded
-from tradewind.model.states import ACTIVE, TaskState
+from tradewind.model.states import ACTIVE, PARKED, TaskState
 from tradewind.rules import attempts, mapping
 from tradewind.rules.admission import Admission, Need, Needs, backfill_share
 from tradewind.rules.state import Instance, Run
-from tradewind.scheduler.context import Context
+from tradewind.scheduler.context import Context, start_order
+from tradewind.scheduler.errands import Errands, waits_for
 from tradewind.scheduler.jobs import AttemptJob
+from tradewind.scheduler.peers import Peers
 from tradewind.scheduler.prefetch import Prefetch
+from tradewind.scheduler.shared_pools import sharing
 from tradewind.store import tables as t
 from tradewind.store import xcoms
 
@@ -29,12 +34,13 @@ _HOSTED_INSTANCES = 8
 _HOSTED_PARSE_SECONDS = 0.02
 _EXPLAIN_AGAIN = timedelta(seconds=2)
 _WORKERS = Need(("workers",))
-_PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
 
 
 class Dispatch:
-    def __init__(self, context: Context) -> None:
-        self._c = context
+    def __init__(self, context: Context, peers: Peers, errands: Errands) -> None:
+        self._c, self._peers, self._errands = context, peers, errands
+        # In a fleet: the pools in which some instance has waited, or freed slots, since the line was last empty.
+        self._used_pools: set[str] = set()
         self._admission: Admission[Instance] = Admission(self._capacity)
         self._run_of: dict[Instance, Run] = {}
         self._unexplained: list[tuple[Instance, Needs]] = []
@@ -46,14 +52,17 @@ class Dispatch:
         self.live: dict[int, dict[int, tuple[int, AttemptJob]]] = {}
         for number, job in context.jobs.items():
             if isinstance(job, AttemptJob):
-                self.live.setdefault(job.id.run, {})[job.id.serial] = number, job
-                self._admission.hold(job.id, job.needs)
+                self.adopt(job, number)
+
+    def adopt(self, job: AttemptJob, number: int = 0) -> None:
+        self.live.setdefault(job.id.run, {})[job.id.serial] = number, job
+        self._admission.hold(job.id, job.needs)
 
     def load_pools(self) -> None:
         self._pools = {row.name: row for row in self._c.db.execute(sa.select(t.pool))}
         for run in self._c.runs.values():
             for instance in run.open_instances():
-                if instance.state in _PARKED:
+                if instance.state in PARKED:
                     self.track(run, instance)
         self.reconsider()
 
@@ -120,6 +129,7 @@ class Dispatch:
     def track(self, run: Run, instance: Instance) -> None:
         """Bring the queue and the processes in line with an instance's state."""
         record, admission = run.record, self._admission
+        self._used_pools.add(instance.pool)
         if instance.state is not TaskState.SCHEDULED:
             admission.withdraw(instance)
             self._run_of.pop(instance, None)
@@ -131,10 +141,19 @@ class Dispatch:
             admission.enqueue(instance, rank, needs)
             self._run_of[instance] = run
             self._unexplained.append((instance, needs))
-        admission.hold(instance, self._held_while_parked(run, instance) if instance.state in _PARKED else ())
+        admission.hold(instance, self._held_while_parked(run, instance) if instance.state in PARKED else ())
         number, job = self.live.get(record.id, {}).get(instance.serial, (0, None))
         if job and job.id.launch != instance.launch:
-            self._c.orders.append(Stop(number, instance.reason or "it was replaced"))
+            self._stop(number, job, instance.reason or "it was replaced")
+        elif job and len(job.needs) == 1:  # It was adopted, and only its pool was known.
+            job.needs = self._needs(run, instance)
+            admission.hold(job.id, job.needs)
+
+    def _stop(self, number: int, job: AttemptJob, reason: str) -> None:
+        if job.executor:
+            self._errands.stop(job, reason)
+        else:
+            self._c.orders.append(Stop(number, reason))
 
     def _held_while_parked(self, run: Run, instance: Instance) -> Needs:
         pool = self._pools.get(instance.pool)
@@ -151,7 +170,9 @@ class Dispatch:
 
     def stop_run(self, run_id: int, reason: str) -> None:
         """Stop those of a run's processes that have not delivered an outcome."""
-        self._c.orders += [Stop(number, reason) for number, job in self.live.get(run_id, {}).values() if job.needs]
+        for number, job in self.live.get(run_id, {}).values():
+            if job.needs:
+                self._stop(number, job, reason)
 
     def is_stopping(self, run: Run) -> bool:
         live = self.live.get(run.record.id, {})
@@ -159,6 +180,16 @@ class Dispatch:
 
     def admit(self) -> list[Run]:
         """Launch all that there is room for, and name the runs that this changed."""
+        if not (self._c.member and self._used_pools):
+            return self._admit()
+        pools = [pool for name in self._used_pools if (pool := self._pools.get(name)) and pool.slots >= 0]
+        with sharing(self._c, self._peers, self._admission, pools):
+            changed = self._admit()
+        if not self._run_of:
+            self._used_pools.clear()
+        return changed
+
+    def _admit(self) -> list[Run]:
         changed: dict[Run, None] = {}
         while instance := self._admission.admit():
             run = self._run_of.pop(instance)
@@ -196,10 +227,20 @@ class Dispatch:
         replaced = {}
         if c.settings.core.xcom_backend and instance.launch and attempts.starts_afresh(instance):
             replaced = xcoms.of_instance(c.db, record.id, instance.task_id, instance.map_index)
-        attempts.launch(run, instance, c.now)
-        instance.hostname = self._hostname
+        executor, executors = "", self._errands.executors
+        try:
+            executor = (
+                executors.of_task(run.graph.tasks[instance.task_id].executor, instance.queue) if executors else ""
+            )
+        except Invalid as error:
+            attempts.conclude(run, instance, TaskState.FAILED, c.now, str(error))
+            self._admission.hold(instance)
+            c.wake(run)
+            return
+        attempts.launch(run, instance, c.now, executor and waits_for(executor, instance.queue))
+        instance.hostname = None if executor else self._hostname
         attempt = AttemptId(record.id, instance.serial, instance.launch)
-        live = AttemptJob(attempt, f"{record.dag_id}.{instance.task_id}", self._needs(run, instance))
+        live = AttemptJob(attempt, f"{record.dag_id}.{instance.task_id}", self._needs(run, instance), executor)
         self._admission.hand_over(instance, attempt)
         code, grace = c.code_of(run), c.settings.core.killed_task_cleanup_time
         count, lengths = mapping.expansion(run, instance.task_id) if instance.map_index >= 0 else (None, {})
@@ -214,20 +255,26 @@ class Dispatch:
             answers=self.prefetch.answers(run, instance),
             replaced_xcoms=replaced,
         )
-        deadline = attempts.execution_deadline(run, instance)
+        deadline = attempts.execution_deadline(run, instance, c.now)
         is_large = (
             len(run.instances) >= _HOSTED_INSTANCES or c.dags[record.dag_id].parse_seconds > _HOSTED_PARSE_SECONDS
         )
-        number = c.start(
-            live,
-            job,
-            log=task_log(record.dag_id, record.uid, instance.task_id, instance.serial, instance.try_number),
+        log = task_log(record.dag_id, record.uid, instance.task_id, instance.serial, instance.try_number)
+        options = {
             # The attempt times itself out. This is for one that is stuck where no signal handler runs.
-            timeout=deadline and max(0, (deadline - c.now).total_seconds()) + min(grace, 10),
-            grace=grace,
-            host=(host_key(run), HostFile(code=code)) if is_large and code.source.pure else None,
-        )
+            "timeout": deadline and max(0, (deadline - c.now).total_seconds()) + min(grace, 10),
+            "grace": grace,
+            "host": (host_key(run), HostFile(code=code)) if is_large and code.source.pure else None,
+        }
+        if executor:
+            log = relayed(record.id, str(instance.launch), log)
+            self._errands.hand_out(run, instance, live, start_order(0, job, log=log, **options))
+        number = 0 if executor else c.start(live, job, log=log, **options)
         self.live.setdefault(record.id, {})[instance.serial] = number, live
+
+    def job_of(self, attempt: AttemptId) -> AttemptJob | None:
+        job = self.live.get(attempt.run, {}).get(attempt.serial, (0, None))[1]
+        return job if job and job.id == attempt else None
 
     def current(self, job: AttemptJob) -> tuple[Run, Instance] | None:
         """The instance that this attempt still speaks for."""
@@ -238,13 +285,23 @@ class Dispatch:
             return run, instance
         return None
 
+    def on_queue_news(self, job: AttemptJob, news: Claimed | Waiting) -> None:
+        if (found := self.current(job)) and found[1].state is TaskState.QUEUED:
+            run, instance = found
+            if isinstance(news, Waiting):
+                run.explain(instance, news.reason)
+            else:
+                self._errands.on_claimed(job)
+                instance.hostname = news.hostname
+                attempts.begin(run, instance, news.at)
+
     def on_started(self, job: AttemptJob, started: Started, pid: int) -> None:
         if found := self.current(job):
             run, instance = found
             instance.pid, instance.rendered_fields = pid, msgspec.json.encode(started.rendered_fields).decode()
             run.touch(instance)
 
-    def on_finish(self, job: AttemptJob, finish: Finish) -> Verdict:
+    def on_finish(self, job: AttemptJob, finish: Finish, at: datetime) -> Verdict:
         if not (found := self.current(job)):
             return Verdict(None)
         run, instance = found
@@ -252,7 +309,7 @@ class Dispatch:
         if finish.rendered_fields is not None:
             instance.rendered_fields = msgspec.json.encode(finish.rendered_fields).decode()
         outcome = attempts.checked(finish.outcome)
-        callback = attempts.finish(run, instance, outcome, self._c.now)
+        callback = attempts.finish(run, instance, outcome, max(at, instance.start_date or at))
         if isinstance(outcome, Succeeded):
             self.prefetch.remember(run, instance, outcome)
         self._c.change(job, "needs", ())
@@ -260,17 +317,18 @@ class Dispatch:
         event: Any = callback and callback.event
         return Verdict(instance.state, instance.end_date, event)
 
-    def on_exit(self, job: AttemptJob, exited: Exited) -> None:
+    def on_exit(self, job: AttemptJob, gone: Gone) -> None:
         c, (run_id, serial, _) = self._c, job.id
         del self.live[run_id][serial]
         if not self.live[run_id]:
             del self.live[run_id]
         self._admission.hold(job.id)
+        self._used_pools.update(need.limit[1] for need in job.needs if need.limit[0] == "pool")  # type: ignore[index]
         if found := self.current(job):
-            if exited.lost:
-                attempts.interrupt(*found, f"its process {exited.how}", c.now)
+            if gone.lost:
+                attempts.interrupt(*found, gone.reason, c.now)
             else:
-                attempts.finish(*found, Failed(error=f"its process {exited.how} before the task had ended"), c.now)
+                attempts.finish(*found, Failed(error=gone.reason), c.now)
         c.release(run_id, busy(serial))
         c.release(run_id, STOPPING)
 

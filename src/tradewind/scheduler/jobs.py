@@ -14,11 +14,14 @@ class AttemptJob(Struct, eq=False):
     name: str
     # What it occupies. Emptied once its outcome is committed.
     needs: Needs
+    # Empty for a process of the scheduler's own supervisor.
+    executor: str = ""
 
 
 class CallbackJob(Struct, eq=False):
     run: int
     key: str
+    dag_id: str
 
 
 class QueryJob(Struct, eq=False):

@@ -4,6 +4,7 @@ It is handed its store and its clock, and starts no process itself, so the same 
 a simulation. If a step fails, the cache is thrown away and the same events are applied to a fresh one.
 """
 
+import contextlib
 import itertools
 import logging
 from collections import deque
@@ -12,29 +13,42 @@ from datetime import UTC, datetime
 
 from tradewind.config import Settings
 from tradewind.executors.desk import Desk, decode_asked, reply
-from tradewind.model.orders import Event, Exited, Heard, Order, Stop
+from tradewind.model.errors import Conflict
+from tradewind.model.logs import RELAYED
+from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Stop
+from tradewind.model.remote import Dispatched
 from tradewind.model.requests import Asked, CallbacksDone, Finish, PushXCom, Result, Started, TriggerFired, Verdict
 from tradewind.operations.quarantine import quarantine
 from tradewind.operations.requests import Asker
 from tradewind.scheduler.cache import Cache
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.jobs import AttemptJob, LiveJob
+from tradewind.scheduler.triggerer import Triggerer
+from tradewind.store import logs, notices
 from tradewind.store.database import Store, Unavailable
 from tradewind.store.runs import Stale
 
 log = logging.getLogger(__name__)
 _REPORTS = (Started, Finish, CallbacksDone, TriggerFired, Result)
 _MOST_FAILURES = 5
+Role = type[Cache] | type[Triggerer]
 
 
 class Scheduler:
     def __init__(
-        self, store: Store, settings: Settings, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+        self,
+        store: Store,
+        settings: Settings,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        role: Role = Cache,
     ) -> None:
+        # Its id in a fleet. Whoever changes it also calls `forget`.
+        self.member, self._role = notices.SOLE, role
+        self.mail: list[Dispatched] = []
         self._store, self._settings, self._clock = store, settings, clock
         self._desk = Desk(store, settings)
         self._ids = itertools.count(1)
-        self._cache: Cache | None = None
+        self._cache: Cache | Triggerer | None = None
         self.jobs: dict[int, LiveJob] = {}
         self._inbox: deque[Event] = deque()
         self._reports: list[tuple[Heard, Asked] | Exited] = []
@@ -49,7 +63,7 @@ class Scheduler:
 
     def forget(self) -> None:
         """Read everything afresh at the next step, since anything may have happened during an outage."""
-        self._cache = None
+        self._cache, self._notified = None, True
 
     def receive(self, events: Iterable[Event]) -> None:
         self._inbox.extend(events)
@@ -66,7 +80,7 @@ class Scheduler:
     def shut_down(self) -> list[Order]:
         """Record the outcomes that have arrived and that the other attempts are to run again; stop every process."""
 
-        def interrupt(cache: Cache) -> None:
+        def interrupt(cache: Cache | Triggerer) -> None:
             self._apply(cache, settle=False)
             cache.interrupt_all("Tradewind was stopped while it was running")
 
@@ -99,7 +113,9 @@ class Scheduler:
 
     def _take(self, event: Event) -> None:
         """Requests that need only the database are answered here, each in a transaction of its own."""
-        if event.id < 0:
+        if isinstance(event, Logged):
+            self._store_log(event)
+        elif event.id < 0:
             self._orders += self._desk.on_event(event)
         elif isinstance(event, Exited):
             self._reports.append(event)
@@ -112,9 +128,16 @@ class Scheduler:
         else:
             self._orders += self._desk.serve(event.id, Asker("author code"), asked)
 
-    def _apply(self, cache: Cache, settle: bool = True) -> None:
+    def _store_log(self, event: Logged) -> None:
+        with contextlib.suppress(Conflict, ValueError), self._store.write() as db:  # Its run may have been deleted.
+            run, writer, name = event.log.removeprefix(RELAYED).split("/", 2)
+            size = logs.append(db, int(run), name, writer, 0, b"")
+            logs.append(db, int(run), name, writer, size, event.data)
+
+    def _apply(self, cache: Cache | Triggerer, settle: bool = True) -> None:
         if self._notified:
             cache.take_notices()
+            cache.take_news()
         for report in self._reports:
             if isinstance(report, Exited):
                 cache.on_exit(report)
@@ -123,10 +146,10 @@ class Scheduler:
         if settle:
             cache.settle()
 
-    def _commit(self, work: Callable[[Cache], None]) -> None:
+    def _commit(self, work: Callable[[Cache | Triggerer], None]) -> None:
         for failures in itertools.count(1):
             is_new = self._cache is None
-            cache = self._cache or Cache(Context(self._store, self._settings, self.jobs, self._ids))
+            cache = self._cache or self._role(Context(self._store, self._settings, self.jobs, self._ids, self.member))
             context, self._cache = cache.context, None
             context.now, context.working_on = self._clock(), None
             try:
@@ -147,5 +170,6 @@ class Scheduler:
                             quarantine(db, context.working_on, error)
             else:
                 self._orders += context.orders
-                self._cache, context.orders, context.undo = cache, [], []
+                self.mail += context.mail
+                self._cache, context.orders, context.mail, context.undo = cache, [], [], []
                 return

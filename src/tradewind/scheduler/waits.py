@@ -55,6 +55,10 @@ class Waits:
     def dag_changed(self, dag_id: str) -> None:
         self._to_check |= dict.fromkeys(self._watching.get(dag_id, ()))
 
+    @property
+    def watched(self) -> frozenset[str]:
+        return frozenset(self._watching)
+
     def check_watches(self) -> None:
         """Call it when all is stored, since it asks the database."""
         to_check, self._to_check = self._to_check, {}

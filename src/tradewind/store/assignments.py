@@ -22,7 +22,19 @@ IS_ATTEMPT = sa.and_(
     _a.serial == sa.bindparam("the_serial"),
     _a.launch == sa.bindparam("the_launch"),
 )
-_COLUMNS = ["dag_run_id", "serial", "launch", "dag_id", "task_id", "executor", "pool", "pool_slots", "digest", "errand"]
+_COLUMNS = [
+    "dag_run_id",
+    "serial",
+    "launch",
+    "dag_id",
+    "task_id",
+    "executor",
+    "pool",
+    "pool_slots",
+    "is_backfill",
+    "digest",
+    "errand",
+]
 _ADD = Prepared(lambda _: t.assignment.insert().values(binds(t.assignment, _COLUMNS) | {"write_number": 0}).inline())
 _REMOVE = Prepared(lambda _: t.assignment.delete().where(IS_ATTEMPT))
 _REVOKE = Prepared(lambda _: t.assignment.delete().where(IS_ATTEMPT, _a.worker_id.is_(None)))
@@ -47,8 +59,8 @@ def digest(credential: str) -> str:
     return digest_of(credential.encode())
 
 
-def add(db: Connection, errands: Iterable[tuple[Errand, str, str, int]]) -> None:
-    """Each comes with its executor, its pool and the slots that it takes."""
+def add(db: Connection, errands: Iterable[tuple[Errand, str, str, int, bool]]) -> None:
+    """Each comes with its executor, its pool, the slots that it takes, and whether it is of a backfill."""
     rows, store = [], store_of(db)
     for errand, *place in errands:
         ticket, sealed = errand.ticket, store.encrypt(msgspec.json.encode(errand).decode())

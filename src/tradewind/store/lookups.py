@@ -45,6 +45,18 @@ def code(db: Connection, digest: str) -> bytes | None:
     return bytes(rows[0][0]) if rows else None
 
 
+def contents(db: Connection, digests: Collection[str]) -> dict[str, bytes]:
+    """The first of these files, until they come to a few megabytes."""
+    found, size = {}, 0
+    for digest in digests:
+        if (content := code(db, digest)) is None:
+            raise NotFound("the run's code is no longer stored: clear the run so that it takes the latest")
+        found[digest], size = content, size + len(content)
+        if size > 4 * 2**20:
+            break
+    return found
+
+
 def _runs_named(dag_id: str, run_ids: Collection[str] | None, dates: Collection[datetime] | None) -> list[Any]:
     conditions = [_r.dag_id == dag_id]
     if run_ids is not None:

@@ -14,7 +14,7 @@ from tradewind.model.runs import Deferred
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.rules.graph import Graph
 from tradewind.rules.state import Callback, Changes, Instance, Run, RunRecord, Suspension
-from tradewind.store import assets
+from tradewind.store import assets, xcoms
 from tradewind.store import tables as t
 from tradewind.store.database import store_of
 from tradewind.store.statements import Prepared, Values, binds, upsert
@@ -142,6 +142,8 @@ def save(db: Connection, runs: Iterable[Run], now: datetime) -> list[tuple[Run, 
     save_records(db, (run.record for run, _ in batch), now)
     rows: dict[Prepared, list[Values]] = {statement: [] for statement in _ORDER}
     for run, changes in batch:
+        if changes.dropped_xcoms:
+            xcoms.owe_purges(db, run, changes, now)
         _collect(db, run.record, changes, now, rows)
     for statement, values in rows.items():
         statement.run(db, values)

@@ -48,6 +48,7 @@ assignment = Table(
     required("pool", Name),
     # 0 once its outcome is in.
     required("pool_slots", Integer),
+    required("is_backfill", Boolean),
     # Of the attempt's credential.
     Column("digest", Name, nullable=False, unique=True),
     # An `Errand`, as a Fernet token.

@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("executor", sa.Text(), nullable=False),
         sa.Column("pool", NAME, nullable=False),
         sa.Column("pool_slots", sa.Integer(), nullable=False),
+        sa.Column("is_backfill", sa.Boolean(), nullable=False),
         sa.Column("digest", NAME, nullable=False),
         sa.Column("errand", sa.Text(), nullable=False),
         sa.Column("worker_id", ID),

@@ -1,0 +1,70 @@
+"""Which DAGs are this scheduler's, where there may be several."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.model.states import UNFINISHED_RUNS
+from tradewind.store import components, notices
+from tradewind.store import tables as t
+from tradewind.store.runs import Stale
+from tradewind.store.statements import upsert
+
+_l = t.lease.c
+
+
+class Share:
+    """Everyone knows who should have a DAG. It changes hands when its holder lets go, or is given up."""
+
+    def __init__(self, member: int) -> None:
+        self._me = member
+        self.members: list[int] = []
+        self._held: set[str] = set()
+
+    def covers(self, dag_id: Any) -> Any:
+        """The SQL condition for rows of this scheduler's DAGs."""
+        return dag_id.in_(sa.select(_l.dag_id).where(_l.scheduler_id == self._me)) if self._me else sa.true()
+
+    def balance(self, db: Connection, busy: set[str]) -> bool:
+        """Take what is free and due to it, and let go of the rest. False if it had to keep some `busy` DAG for now."""
+        if not self._me:
+            return True
+        due, leases = self._survey(db)
+        self._held = {dag_id for dag_id, holder in leases.items() if holder == self._me}
+        if surplus := self._held - due - busy:
+            db.execute(t.lease.delete().where(_l.dag_id == sa.bindparam("dag")), [{"dag": each} for each in surplus])
+            notices.post(db, "members")
+        if free := sorted(due - leases.keys()):
+            db.execute(upsert(db, t.lease), [{"dag_id": dag_id, "scheduler_id": self._me} for dag_id in free])
+        self._held = set(db.scalars(sa.select(_l.dag_id).where(_l.scheduler_id == self._me)))
+        return self._held <= due
+
+    def check(self, db: Connection) -> None:
+        """Have everything read afresh if DAGs must change hands."""
+        if self._me:
+            due, leases = self._survey(db)
+            if self._held - due or due - leases.keys():
+                raise Stale("the schedulers' shares have changed")
+
+    def _survey(self, db: Connection) -> tuple[set[str], dict[str, int]]:
+        self.members = components.live(db, "scheduler")
+        known = db.scalars(sa.union(sa.select(t.dag.c.dag_id), sa.select(t.assignment.c.dag_id)))
+        due = {dag_id for dag_id in known if components.owner_of(dag_id, self.members) == self._me}
+        return due, dict(db.execute(sa.select(_l.dag_id, _l.scheduler_id)).all())
+
+    def has(self, db: Connection, dag_id: str) -> bool:
+        """A new DAG is taken on the spot."""
+        if not self._me or dag_id in self._held:
+            return True
+        if components.owner_of(dag_id, self.members) != self._me:
+            return False
+        lease = upsert(db, t.lease).values(dag_id=dag_id, scheduler_id=self._me).returning(_l.dag_id)
+        if db.scalar(lease) is None:
+            return False
+        run = t.dag_run.c
+        is_open = run.state.in_(UNFINISHED_RUNS) | run.id.in_(sa.select(t.callback.c.dag_run_id))
+        if db.scalar(sa.select(run.id).where(run.dag_id == dag_id, is_open).limit(1)):
+            raise Stale("a DAG with work under way has become this scheduler's")
+        self._held.add(dag_id)
+        return True
