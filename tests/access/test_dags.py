@@ -1,6 +1,13 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.access.conftest import restricted
+from tradewind.model.errors import Invalid
+from tradewind.parsing import record
+from tradewind.sdk.dag import DAG
+from tradewind.sdk.serialize import serialize_dag
+from tradewind.store import tables as t
 
 
 @pytest.fixture
@@ -37,3 +44,42 @@ def test_what_each_role_reads_and_edits(estate, client_of, roles, reads, edits):
         client.call("POST", f"/dags/{dag_id}/dagRuns", {"logical_date": None}, expect=200 if dag_id in edits else 403)
     client.call("PATCH", "/dags", {"is_paused": True}, dag_id_pattern="~", expect=200 if edits else 403)
     assert [dag["dag_id"] for dag in estate.read("/dags", paused=True)["dags"]] == edits
+
+
+def test_a_file_is_shown_only_to_whoever_may_read_all_its_dags(estate, client_of):
+    viewer, auditor = client_of("Viewer"), client_of("audit")
+    with estate.store.write() as db:
+        for file in ("dags/sub/shop.py", "dags/sub/pay.py", "dags/new.py"):
+            record.set_error(db, file, "broken", datetime.now(UTC))
+
+    def errors(client):
+        return sorted(error["filename"] for error in client.read("/importErrors")["import_errors"])
+
+    assert (errors(viewer), errors(auditor)) == (["new.py", "sub/shop.py"], ["sub/pay.py"])
+    viewer.read("/dagSources/shop")
+    with estate.store.write() as db:
+        db.execute(t.dag.update().filter_by(dag_id="pay").values(file="dags/sub/shop.py"))
+    viewer.read("/dagSources/shop", expect=403)
+    assert viewer.get("/ui/dags/shop/code").status_code == 403
+    assert "sub/shop.py" not in errors(viewer)
+
+
+def test_a_change_of_access_control_holds_at_once(estate, client_of):
+    viewer = client_of("Viewer")
+    for access_control, status in [({"finance": {"can_read"}}, 403), ({}, 200)]:
+        estate.add_dag(restricted("shop", access_control))
+        viewer.read("/dags/shop", expect=status)
+
+
+def test_only_an_admin_sees_events_that_are_about_no_dag(api, client_of):
+    assert api.read("/eventLogs", event="create_user")["total_entries"] == 1
+    assert client_of("Op").read("/eventLogs")["total_entries"] == 0
+
+
+def test_access_control_as_authors_write_it():
+    given = {"a": {"can_dag_read"}, "b": {"DAGs": ["can_edit", "can_delete"], "DAG Runs": {"can_create"}}, "c": set()}
+    grants = serialize_dag(DAG("d", schedule=None, access_control=given)).access_control
+    assert grants == {"a": ("read",), "b": ("delete", "edit"), "c": ()}
+    for wrong in (["a"], {"a": "can_read"}, {"a": {"can_view"}}, {"a": {"Dags": {"can_read"}}}):
+        with pytest.raises(Invalid, match="access_control of DAG 'd'"):
+            serialize_dag(DAG("d", schedule=None, access_control=wrong))

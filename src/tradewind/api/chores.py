@@ -46,6 +46,10 @@ def daily(at: time, settings: Settings) -> Callable[[datetime], datetime]:
 def chores_of(settings: Settings) -> list[Chore]:
     """One that is switched off is not listed, and so costs nothing."""
     chores: list[Chore] = []
+    if settings.metrics.statsd_on:
+        chores.append(Chore("send metrics to StatsD", "tradewind.monitoring.statsd:push", every(seconds=10)))
+    if settings.traces.otel_on:
+        chores.append(Chore("send traces", "tradewind.monitoring.traces:push", every(seconds=10)))
     return chores
 
 

@@ -1,7 +1,9 @@
 """The API's process."""
 
 import asyncio
+import contextlib
 import gc
+import os
 import socket
 from collections.abc import Callable
 from types import FrameType
@@ -11,6 +13,8 @@ import uvicorn
 from tradewind.api import chores, live
 from tradewind.api.app import create_app
 from tradewind.config import Settings
+from tradewind.config.serving import check_serving, trusted_proxies
+from tradewind.model.errors import Conflict
 from tradewind.operations import users
 from tradewind.operations.audit import Actor
 from tradewind.store.database import Store
@@ -40,7 +44,8 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) -> None:
     """Serve on a bound socket until SIGTERM or SIGINT. `ready` blocks until the database's schema is current."""
-    store = Store.of(settings)
+    check_serving(settings)
+    store, proxies = Store.of(settings), trusted_proxies(settings)
     config = uvicorn.Config(
         create_app(settings, store),
         loop="uvloop",
@@ -51,7 +56,10 @@ def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) ->
         log_config=None,
         log_level="warning",
         access_log=False,
-        proxy_headers=False,
+        proxy_headers=bool(proxies),
+        forwarded_allow_ips=proxies,
+        ssl_certfile=settings.api.ssl_cert or None,
+        ssl_keyfile=settings.api.ssl_key or None,
         server_header=False,
         date_header=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
@@ -59,7 +67,8 @@ def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) ->
     )
     config.load()
     ready()
-    ensure_admin(store, users.admin_password(settings))
+    if settings.api_auth.password_login:
+        ensure_admin(store, users.admin_password(settings), chosen=bool(os.environ.get("TRADEWIND_ADMIN_PASSWORD")))
     gc.freeze()  # Else a full collection walks every imported module in the middle of some request.
     gc.enable()
     chores.start(settings, store)
@@ -69,11 +78,18 @@ def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) ->
         store.close()
 
 
-def ensure_admin(store: Store, password: str) -> None:
-    """An unchanged password keeps its hash, and so its sessions."""
+def ensure_admin(store: Store, password: str, *, chosen: bool = True) -> None:
+    """A chosen password holds at every start. A generated one serves only an installation that has no Admin."""
     with store.read() as db:
-        stored = users.find(db, users.ADMIN)
-    if stored is None or not users.matches(stored.password_hash, password):
+        admin = users.find(db, users.ADMIN)
+        has_admin = any(user.active and "Admin" in user.roles for user in users.everyone(db))
+    if chosen and admin:
+        # An unchanged password keeps its hash, and so its sessions.
+        wanted = not (admin.identity or users.matches(admin.password_hash, password))
+    else:
+        wanted = chosen or not (admin or has_admin)
+    if wanted:
         hashed = users.hash_password(password)
-        with store.write() as db:
+        # Another server may be doing the same.
+        with contextlib.suppress(Conflict), store.write() as db:
             users.put(db, Actor("tradewind", "cli"), users.ADMIN, hashed, "Admin")

@@ -95,6 +95,8 @@ class Sessions:
 
     def verify(self, request: Request, username: str, password: str) -> users.User:
         """The user whose password this is. Every outcome is counted and audited."""
+        if not self._settings.api_auth.password_login:
+            raise Refused(403, "[api_auth] password_login is off: log in through OIDC, or use an API key")
         address, device = request.client.host if request.client else "", self._device(request, username)
         origin = device or _network(address)
         with self._store.read() as db:

@@ -15,7 +15,16 @@ def format_of(path: str) -> str:
 
 
 def read_entries(path: str, *, text_depth: int = 1) -> dict[str, Any]:
-    """A file's values by name. In YAML, scalars down to `text_depth` stay as they were typed: 007 is not 7."""
+    """A file's values by name."""
+    if not isinstance(entries := read_data(path, text_depth=text_depth), dict):
+        raise Invalid(
+            f"cannot import {path} as {format_of(path).upper()}: it must map names to values, as `export` writes them"
+        )
+    return entries
+
+
+def read_data(path: str, *, text_depth: int) -> Any:
+    """In YAML, scalars down to `text_depth` stay as they were typed: 007 is not 7."""
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -26,8 +35,6 @@ def read_entries(path: str, *, text_depth: int = 1) -> dict[str, Any]:
             entries = json.loads(text, object_pairs_hook=_unique)
         else:
             entries = _env(text) if kind == "env" else _yaml(text, text_depth)
-        if not isinstance(entries, dict):
-            raise ValueError("it must map names to values, as `export` writes them")
         json.dumps(entries, ensure_ascii=False, allow_nan=False).encode()
     except OSError as error:
         raise Invalid(f"cannot read {path}: {error.strerror}") from None

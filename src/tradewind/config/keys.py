@@ -25,17 +25,29 @@ def jwt_secret(settings: Settings) -> str:
     return settings.api_auth.jwt_secret or generated_secret(settings, "jwt.key")
 
 
+def new_secret(size: int = 32) -> str:
+    return base64.urlsafe_b64encode(secrets.token_bytes(size)).decode()
+
+
+def put_secret(settings: Settings, name: str, secret: str, *, replace: bool = True) -> Path:
+    path = Path(settings.home, "keys", name)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with open(os.open(f"{scratch}/draft", os.O_WRONLY | os.O_CREAT, 0o600), "w") as draft:
+            draft.write(secret)
+            draft.flush()
+            os.fsync(draft.fileno())
+        with contextlib.suppress(FileExistsError):
+            # Unlike a rename, a link lets the first of two racing processes win.
+            (os.replace if replace else os.link)(f"{scratch}/draft", path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    os.fsync(folder)  # What is encrypted with a key must not outlive it in a power cut.
+    os.close(folder)
+    return path
+
+
 def generated_secret(settings: Settings, name: str, size: int = 32) -> str:
     path = Path(settings.home, "keys", name)
     if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(size)))
-            draft.flush()
-            os.fsync(draft.fileno())
-            with contextlib.suppress(FileExistsError):
-                os.link(draft.name, path)  # Unlike a rename, this lets the first of two racing processes win.
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)  # What is encrypted with a key must not outlive it in a power cut.
-        os.close(folder)
+        put_secret(settings, name, new_secret(size), replace=False)
     return path.read_text().strip()

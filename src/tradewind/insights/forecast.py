@@ -12,6 +12,7 @@ from tradewind import schedules
 from tradewind.model.dag import DagDef
 from tradewind.model.errors import Invalid
 from tradewind.operations.backfills import CustomSlots
+from tradewind.queries import visibility
 from tradewind.queries.moments import parse_moment
 from tradewind.schedules import Bounds, BusinessSchedule, Continuous, Custom, DeltaInterval, DeltaTrigger, Slot
 from tradewind.schedules.ticks import zone_info
@@ -133,7 +134,9 @@ def _definitions(store: Store, dag_ids: Sequence[str]) -> list[tuple[Any, DagDef
     active = ~_d.is_paused & ~_d.is_stale & _d.timetable_summary.is_not(None)
     with store.read() as db:
         rows = db.execute(
-            sa.select(t.dag).where(_d.dag_id.in_(dag_ids) if dag_ids else active).order_by(_d.dag_id)
+            sa.select(t.dag)
+            .where(_d.dag_id.in_(dag_ids) if dag_ids else active, visibility.shown(db, _d.dag_id))
+            .order_by(_d.dag_id)
         ).all()
         for missing in sorted(set(dag_ids).difference(row.dag_id for row in rows)):
             raise dags.unknown_dag(missing)

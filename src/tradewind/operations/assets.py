@@ -1,5 +1,6 @@
 """Posting assets' events, withdrawing those that are queued, and finding what produces an asset."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,7 +11,7 @@ from tradewind.model.assets import AssetDef, Emission
 from tradewind.model.errors import Conflict, NotFound
 from tradewind.operations import audit
 from tradewind.operations.audit import Actor
-from tradewind.store import assets, notices
+from tradewind.store import assets, notices, rights
 from tradewind.store import tables as t
 
 _delivery, _event, _use = t.asset_delivery.c, t.asset_event.c, t.asset_use.c
@@ -47,21 +48,27 @@ def withdraw_queued(
     withdrawal = t.asset_delivery.delete().where(_delivery.dag_run_id.is_(None), events.exists())
     if dag_id is not None:
         withdrawal = withdrawal.where(_delivery.dag_id == dag_id)
+    if not (readable := rights.readable(db)).is_everything:
+        among = _delivery.dag_id.in_(readable.ids)
+        withdrawal = withdrawal.where(~among if readable.all_but else among)
     consumers = db.scalars(withdrawal.returning(_delivery.dag_id)).all()
     if not consumers:
         raise NotFound("no such asset event is queued: a run may have taken it already")
-    audit.record(db, by, "delete_asset_queued_events", dag_id, asset_id=asset_id, count=len(consumers))
+    for consumer, count in Counter(consumers).items():
+        audit.record(db, by, "delete_asset_queued_events", consumer, asset_id=asset_id, count=count)
     notices.post(db, "assets", sorted(set(consumers)))
 
 
 def producer(db: Connection, asset_id: int) -> str:
     """The one DAG whose run materializes an asset."""
     asset = _stored(db, asset_id)
-    names = [("asset", str(asset_id)), ("name", asset.name), ("uri", asset.uri)]
+    uses = [("asset", str(asset_id)), ("name", asset.name), ("uri", asset.uri)]
     query = sa.select(_use.dag_id).distinct().join(t.dag).where(~t.dag.c.is_stale, _use.role == "outlet")
-    dag_ids = sorted(db.scalars(query.where(sa.tuple_(_use.by, _use.value).in_(names))))
+    dag_ids = sorted(db.scalars(query.where(sa.tuple_(_use.by, _use.value).in_(uses))))
     if not dag_ids:
         raise NotFound(f"no DAG produces the asset {asset.name!r}: name it among a task's outlets, or post an event")
     if len(dag_ids) > 1:
-        raise Conflict(f"the DAGs {', '.join(dag_ids)} all produce the asset {asset.name!r}: trigger one of them")
+        readable = rights.readable(db)
+        names = ", ".join(dag_id if dag_id in readable else "(hidden)" for dag_id in dag_ids)
+        raise Conflict(f"the DAGs {names} all produce the asset {asset.name!r}: trigger one of them")
     return str(dag_ids[0])

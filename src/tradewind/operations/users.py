@@ -89,6 +89,10 @@ def get(db: Connection, username: str) -> User:
     raise NotFound(f"there is no user {username!r}: see `tradewind users list`")
 
 
+def name_of(db: Connection, identity: str) -> str | None:
+    return db.scalar(sa.select(_u.username).where(_u.identity == identity))
+
+
 def everyone(db: Connection) -> list[User]:
     return [User(*row) for row in db.execute(sa.select(*_u[User.__struct_fields__]).order_by(_u.username))]
 
@@ -98,7 +102,7 @@ def create(db: Connection, by: Actor, username: str, roles: Iterable[str], **fie
     if ":" in _name("username", username) or "/" in username:
         raise Invalid(f"the username {username!r} cannot be sent in basic auth or a path: leave out : and /")
     if find(db, username):
-        raise Conflict(f"the user {username!r} exists already: change that one, or choose another name")
+        raise Conflict(f"the user {username!r} exists already: choose another name, or have that one deleted")
     row = _checked(fields | {"roles": roles}) | {"stamp": secrets.token_hex(8), "created_at": datetime.now(UTC)}
     db.execute(t.user.insert().values(username=username, **row))
     record(db, by, "create_user", username=username, roles=row["roles"])

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.errors import Invalid
 from tradewind.queries import filters as f
+from tradewind.queries import visibility
 from tradewind.queries.ids import REGION, as_uuid, instance_key
 from tradewind.queries.listing import Listing
 from tradewind.queries.runs import unknown_run
@@ -77,7 +78,7 @@ def _events(db: Connection, rows: list[Any]) -> list[Event]:
     taken = t.asset_delivery.alias()
     last = sa.select(sa.func.max(taken.c.event_id)).where(taken.c.dag_run_id == _r.id).scalar_subquery()
     runs = sa.select(_delivery.event_id, last, *_r[_RUN_FIELDS]).join(t.dag_run, _r.id == _delivery.dag_run_id)
-    ids = list(found)
+    ids, runs = list(found), runs.where(visibility.shown(db, _r.dag_id))
     for start in range(0, len(ids), _PER_STATEMENT):
         some = runs.where(_delivery.event_id.in_(ids[start : start + _PER_STATEMENT])).order_by(_r.id)
         for event_id, last_id, *values in db.execute(some):
@@ -145,7 +146,7 @@ def queued(
     query = (
         sa.select(_delivery.dag_id, _e.asset_id, _e.timestamp, t.dag.c.display_name)
         .select_from(t.asset_delivery.join(t.asset_event).join(t.dag))
-        .where(_delivery.dag_run_id.is_(None))
+        .where(_delivery.dag_run_id.is_(None), visibility.shown(db, _delivery.dag_id))
     )
     if dag_id is not None:
         query = query.where(_delivery.dag_id == dag_id)

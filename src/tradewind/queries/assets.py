@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.assets import AssetDef
 from tradewind.queries import filters as f
+from tradewind.queries import visibility
 from tradewind.queries.listing import Listing
 from tradewind.store import assets, dags
 from tradewind.store import tables as t
@@ -95,6 +96,7 @@ def _assets(db: Connection, rows: list[Any]) -> list[Asset]:
 
 def _add_references(db: Connection, found: dict[int, Asset], ids: list[int]) -> None:
     uses = sa.select(_a.id, t.asset_use, t.dag.c.version_id).select_from(t.asset.join(_LIVE_USES, _MENTIONS))
+    uses = uses.where(visibility.shown(db, _use.dag_id))
     for use in db.execute(uses.where(_a.id.in_(ids)).order_by(_use.dag_id, _use.task_id)).all():
         asset = found[use.id]
         if use.role == "schedule":
@@ -103,7 +105,12 @@ def _add_references(db: Connection, found: dict[int, Asset], ids: list[int]) -> 
         else:
             tasks = asset.producing_tasks if use.role == "outlet" else asset.consuming_tasks
             tasks.append(TaskReference(use.dag_id, use.created_at, use.created_at, use.task_id))
-    aliases = sa.select(_e.asset_id, _alias.id, _alias.name).distinct().select_from(_ALIASED)
+    aliases = (
+        sa.select(_e.asset_id, _alias.id, _alias.name)
+        .distinct()
+        .select_from(_ALIASED)
+        .where(visibility.shown_rows(db, t.asset_alias))
+    )
     for asset_id, alias_id, name in db.execute(aliases.where(_e.asset_id.in_(ids)).order_by(_alias.id)):
         found[asset_id].aliases.append(Alias(alias_id, name))
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.errors import NotFound
 from tradewind.model.states import RunState, RunType
-from tradewind.queries import dags
+from tradewind.queries import dags, visibility
 from tradewind.queries import filters as f
 from tradewind.queries.listing import Listing
 from tradewind.queries.sql import SecondsUntil
@@ -163,6 +163,6 @@ def stats(db: Connection, dag_ids: list[str]) -> list[DagStats]:
     counts = (counted.where(_r.dag_id.in_(dag_ids)) if dag_ids else counted).subquery()
     found: dict[tuple[str, str], dict[str, int]] = {}
     named = sa.select(counts, _d.display_name).join_from(counts, t.dag, _d.dag_id == counts.c.dag_id)
-    for dag_id, state, count, name in db.execute(named):
+    for dag_id, state, count, name in db.execute(named.where(visibility.shown(db, _d.dag_id))):
         found.setdefault((dag_id, name), {})[state] = count
     return [DagStats(*dag, [StateCount(s, found[dag].get(s, 0)) for s in RunState]) for dag in sorted(found)]

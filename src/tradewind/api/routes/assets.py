@@ -104,6 +104,7 @@ def create_asset_event(call: Call, body: EventBody) -> Event:
     inputs.refuse_unsupported(body, "partition_key", "access_control")
     # As in Airflow, an event that is posted with no extra at all is not marked.
     extra = {} if body.extra is None else body.extra | {"from_rest_api": True}
+    get_asset(call, body.asset_id)
     with call.store.write() as db:
         return _shown(call, EVENTS.all(db, id=operations.post_event(db, call.by, body.asset_id, extra)))[0]
 
@@ -117,8 +118,10 @@ def get_upstream_asset_events(call: Call, dag_id: str, dag_run_id: str) -> Event
 
 @router.route("POST", "/assets/{asset_id}/materialize")
 def materialize_asset(call: Call, asset_id: Int64, body: Materialize) -> Run | None:
+    get_asset(call, asset_id)
     with call.store.read() as db:
         dag_id = operations.producer(db, asset_id)
+    call.require("edit", dag_id)
     return create_run(call, dag_id, body, RunType.ASSET_MATERIALIZATION)
 
 

@@ -1,5 +1,6 @@
 """Logging in and out."""
 
+import contextlib
 from typing import Literal
 from urllib.parse import parse_qsl
 
@@ -8,9 +9,9 @@ from msgspec import Struct
 from starlette.responses import Response
 
 from tradewind.api import inputs
-from tradewind.api.errors import json_reply
+from tradewind.api.errors import Refused, json_reply
 from tradewind.api.routing import Call, Router
-from tradewind.api.sessions import COOKIE
+from tradewind.api.sessions import COOKIE, Credential
 from tradewind.model.access import Action, Role
 from tradewind.model.errors import Invalid
 from tradewind.operations import users
@@ -55,6 +56,8 @@ class Me(Struct):
 class Methods(Struct):
     password: bool
     oidc: bool
+    # Whoever is logged in already.
+    user: Me | None
 
 
 def _verified(call: Call, body: bytes) -> users.User:
@@ -112,4 +115,7 @@ def get_me(call: Call) -> Me:
 
 @router.route("GET", "/auth/methods", needs="public")
 def get_login_methods(call: Call) -> Methods:
-    return Methods(password=True, oidc=False)
+    me = None
+    with contextlib.suppress(Refused):
+        me = get_me(call._replace(session=call.sessions.check(call.request, Credential.of(call.request))))
+    return Methods(call.settings.api_auth.password_login, bool(call.settings.oidc.issuer), me)

@@ -97,7 +97,7 @@ class _Search:
     def _best(self, finding: Finding) -> list[_Link]:
         """Where all must get on, one that is stuck is the cause. Where any will do, one that is not is the way out."""
         first: list[_Link] = []
-        for lead in finding.leads[:_MOST_LEADS]:
+        for lead in [each for each in finding.leads if self._scene.shows(each.dag_id)][:_MOST_LEADS]:
             trail = self.follow(lead)
             if first and trail[-1].finding.kind == "more":
                 break

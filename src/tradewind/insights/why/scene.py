@@ -14,7 +14,7 @@ from tradewind.insights.why.findings import Subject
 from tradewind.model.states import ACTIVE, RunState, TaskState
 from tradewind.queries.runs import unknown_run
 from tradewind.rules.state import Instance, Run, RunRecord, Suspension
-from tradewind.store import dags, runs
+from tradewind.store import dags, rights, runs
 from tradewind.store import tables as t
 from tradewind.store.database import store_of
 from tradewind.store.statements import Prepared
@@ -30,6 +30,7 @@ _OUTLINE = Prepared(
 )
 # Without a process, these still count toward a task's own limits, and toward a pool that includes deferred tasks.
 PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
+_HIDDEN = "a DAG that you may not read"
 
 
 class Holder(NamedTuple):
@@ -56,8 +57,13 @@ class Scene:
         self.db, self.settings, self.now = db, settings, now
         self.dag = functools.cache(self._dag)
         self.record = functools.cache(self._record)
+        self._readable = rights.readable(db)
         self._runs: dict[int, Run] = {}
         self.samples = functools.cache(self._samples)
+
+    def shows(self, dag_id: str) -> bool:
+        """Whether whoever asks may read this DAG."""
+        return dag_id != _HIDDEN and dag_id in self._readable
 
     def _dag(self, dag_id: str) -> Any:
         return self.db.execute(sa.select(t.dag).where(t.dag.c.dag_id == dag_id)).first()
@@ -115,7 +121,8 @@ class Scene:
             .select_from(t.dag_run.join(t.task_instance))
             .where(_r.state == RunState.RUNNING, _i.state.in_([*ACTIVE, *PARKED]))
         )
-        return [Holder._make(row) for row in self.db.execute(query.group_by(*keys).order_by(since))]
+        holders = map(Holder._make, self.db.execute(query.group_by(*keys).order_by(since)))
+        return [h if self.shows(h.dag_id) else h._replace(dag_id=_HIDDEN, run_id="(hidden)") for h in holders]
 
 
 def subject_of(record: RunRecord, instance: Instance | None = None) -> Subject:

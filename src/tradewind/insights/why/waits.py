@@ -77,6 +77,8 @@ def _watching(scene: Scene, subject: Subject, watch: Watch, rest: str) -> Findin
     names = [*watch.run_ids] or [date.isoformat() for date in watch.logical_dates]
     target = f"run{'s' * (len(names) > 1)} {some_of(names)} of DAG {watch.dag_id}"
     text = f"waits for {f'{what} in ' if what else ''}{target} to be {' or '.join(watch.allowed)}"
+    if not scene.shows(watch.dag_id):
+        return Finding("watch", text + rest, skip_wait(subject))
     if scene.dag(watch.dag_id) is None:
         return Finding("missing_run", f"{text}, but there is no such DAG{rest}", skip_wait(subject), stuck=True)
     named = _r.run_id.in_(watch.run_ids) if watch.run_ids else _r.logical_date.in_(watch.logical_dates)
