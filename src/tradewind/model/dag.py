@@ -100,6 +100,8 @@ class TaskDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pool: str = DEFAULT_POOL
     pool_slots: int = 1
     queue: str = "default"
+    # JSON data. A `pod_override` is as the Kubernetes API spells it.
+    executor_config: dict[str, Any] = {}
     priority_weight: int = 1
     # "downstream", "upstream", "absolute", or the class path of a strategy that the author world evaluates.
     weight_rule: str = "downstream"
@@ -162,6 +164,8 @@ class DeadlineDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     min_runs: int = 10
     # Whether a callback wants to hear as soon as the run is likely to miss it.
     early: bool = False
+    # For an SLA, the tasks that it is about.
+    task_ids: tuple[str, ...] = ()
 
 
 class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """Checks a DAG and turns it into the inert data that the control world schedules from."""
 
 import json
+import sys
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -209,6 +210,7 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         pool=str(task.pool),
         pool_slots=_count(task, "pool_slots", 1),
         queue=str(task.queue),
+        executor_config=_executor_config(task) if task.executor_config else {},
         priority_weight=max(-(2**31), min(_count(task, "priority_weight", None), 2**31 - 1)),
         weight_rule=_weight_rule(task),
         max_active_tis_per_dag=_limit(task, "max_active_tis_per_dag"),
@@ -240,6 +242,14 @@ def _task(dag: DAG, task: BaseOperator, bounds: Bounds) -> TaskDef:
         },
         **lineage.describe(task),
     )
+
+
+def _executor_config(task: BaseOperator) -> dict[str, Any]:
+    if not isinstance(given := task.executor_config, dict):
+        raise Invalid(f"Task {task.task_id!r} needs a dict as its executor_config")
+    if "pod_override" in given and (client := sys.modules.get("kubernetes.client")):
+        given = given | {"pod_override": client.ApiClient().sanitize_for_serialization(given["pod_override"])}
+    return dict(displayed(given))
 
 
 def _is_heard(task: BaseOperator, event: TaskEvent, is_empty: bool) -> bool:

@@ -13,7 +13,6 @@ from tradewind.sdk.deadlines import DeadlineAlert, SyncCallback
 from tradewind.sdk.instance import TaskInstance
 from tradewind.sdk.operator import as_list
 
-_INTERVAL_END = DeadlineDef(reference="scheduled_interval_end", interval=0)
 _DONE = (TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED)
 
 
@@ -32,8 +31,12 @@ def sla_alerts(dag: DAG) -> list[DeadlineAlert]:
     for task in dag.tasks:
         if task.sla and not isinstance(task.sla, timedelta):
             raise Invalid(f"Task {task.task_id!r} has sla={task.sla!r}: give a timedelta")
-    slas = sorted({task.sla for task in dag.tasks if task.sla})
-    return [DeadlineAlert(_INTERVAL_END, sla, SyncCallback(_check, {"dag": dag, "sla": sla}), "SLA") for sla in slas]
+    alerts = []
+    for sla in sorted({task.sla for task in dag.tasks if task.sla}):
+        task_ids = tuple(task.task_id for task in dag.tasks if task.sla == sla)
+        reference = DeadlineDef(reference="scheduled_interval_end", interval=0, task_ids=task_ids)
+        alerts.append(DeadlineAlert(reference, sla, SyncCallback(_check, {"dag": dag, "sla": sla}), "SLA"))
+    return alerts
 
 
 def _check(dag: DAG, sla: timedelta, context: dict[str, Any]) -> None:
