@@ -51,7 +51,7 @@ class Try:
             db.execute(t.dag_run.update().values(updated_at=datetime(2020, 1, 1, tzinfo=UTC)))
 
     def move(self):
-        log_archive.move_finished(self.store, self.settings)
+        log_archive.move_finished(self.settings, self.store)
 
     def objects(self):
         return list(self.bucket.rglob("*.log"))

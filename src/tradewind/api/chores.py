@@ -10,8 +10,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tradewind.config import Settings
+from tradewind.model.errors import TradewindError
 from tradewind.store import tables as t
-from tradewind.store.database import Store, Unavailable
+from tradewind.store.database import Store
 from tradewind.store.statements import upsert
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,9 @@ def chores_of(settings: Settings) -> list[Chore]:
         chores.append(Chore("send metrics to StatsD", "tradewind.monitoring.statsd:push", every(seconds=10)))
     if settings.traces.otel_on:
         chores.append(Chore("send traces", "tradewind.monitoring.traces:push", every(seconds=10)))
+    if settings.logging.remote_logging:  # Each server may have files of its own.
+        work = "tradewind.housekeeping.log_archive:move_finished"
+        chores.append(Chore("move finished logs to their bucket", work, every(seconds=30), claimed=False))
     return chores
 
 
@@ -65,7 +69,7 @@ class Rota:
             try:
                 if not chore.claimed or self._claim(chore, now):
                     pkgutil.resolve_name(chore.work)(self._settings, self._store)
-            except Unavailable as error:
+            except TradewindError as error:
                 log.warning("Could not %s: %s", chore.name, error)
                 self._due[chore] = min(self._due[chore], now + _AFTER_AN_OUTAGE)
             except Exception:

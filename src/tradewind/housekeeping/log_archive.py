@@ -9,6 +9,7 @@ import copy
 import itertools
 import random
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -24,16 +25,20 @@ from tradewind.store.database import Store
 
 # Beyond the time that a stopped task has to clean up, during which it may still write.
 QUIET_SECONDS = 60
-_UPLOADS, _BATCH = 8, 500
+_UPLOADS, _BATCH = 16, 128
+# After this long a turn ends, so that a backlog keeps no other chore waiting.
+_TURN_SECONDS = 20
 _r, _c = t.dag_run.c, t.log_chunk.c
 
 
-def move_finished(store: Store, settings: Settings) -> None:
-    logs = _finished(store, settings)
+def move_finished(settings: Settings, store: Store) -> None:
+    logs, until = _finished(store, settings), time.monotonic() + _TURN_SECONDS
     random.shuffle(logs)  # So that several servers share the work.
     with ThreadPoolExecutor(_UPLOADS) as pool:
         for at in range(0, len(logs), _BATCH):
             list(pool.map(lambda log: _move(store, settings, *log), logs[at : at + _BATCH]))
+            if time.monotonic() > until:
+                return
 
 
 def _finished(store: Store, settings: Settings) -> list[tuple[int, str]]:
