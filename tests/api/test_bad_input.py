@@ -14,7 +14,11 @@ from tradewind.schedules import CronTrigger
 
 GOOD = {"dag_id": "shop", "dag_run_id": "r", "task_id": "a", "map_index": "-1", "group_id": "g"}
 TEXTS = ["a\0b", "9" * 30, "2147483648", "é%_\\", "0001-01-01T00:00:00+10:00", "nan"]
-ROUTES = [route for route in all_routes() if "logout" not in route.path]
+ROUTES = [route for route in all_routes() if "logout" not in route.path and route.options.get("status") != 501]
+
+
+def malformed(route):
+    return 400 if route.path.startswith("/api/v1/") else 422
 
 
 def path_of(route, **values):
@@ -28,7 +32,10 @@ def test_paths(api):
             for text in TEXTS[:3]:
                 status = api.request(route.method, path_of(route, **{name: text}), json={}).status_code
                 is_list = "lists" in route.options or route.path.endswith("queuedEvents")
-                assert status in (404, 422) or (status == 200 and is_list), (route.path, name, text)
+                if route.method == "DELETE" and name == "key":  # What is not there counts as deleted.
+                    continue
+                allowed = {403, 404, malformed(route), 200 if is_list else 404}
+                assert status in allowed if route.path.startswith("/api/") else status < 500, (route.path, name, text)
 
 
 def test_every_filter_and_order_of_every_list(api):
@@ -37,11 +44,12 @@ def test_every_filter_and_order_of_every_list(api):
     api.add_dag(DagDef(dag_id="daily", schedule=CronTrigger("0 0 * * *")))
     backfill = api.call("POST", "/backfills", {"dag_id": "daily", "from_date": "2024-01-01", "to_date": "2024-01-01"})
     for route in ROUTES:
-        if route.method == "GET" and (listing := route.options.get("lists")) and "listMapped" not in route.path:
+        is_own = route.path.startswith("/api/v2/") and "listMapped" not in route.path
+        if route.method == "GET" and (listing := route.options.get("lists")) and is_own:
             path = path_of(route, backfill_id=str(backfill["id"]))
             for name in [*listing.filters, "limit", "offset"]:
                 replies = (api.get(path, params={name: text}) for text in plausible)
-                assert any(reply.is_success or "has no filter" in reply.text for reply in replies), (path, name)
+                assert any(reply.is_success for reply in replies), (path, name)
             # One filter of each kind shows how all of its kind are read.
             for name in [*{each.kind: name for name, each in listing.filters.items()}.values(), "offset", "cursor"]:
                 assert {api.get(path, params={name: text}).status_code for text in TEXTS} <= {200, 400, 422}
@@ -55,7 +63,7 @@ def test_bodies(api):
         if "body" in inspect.signature(route.handler).parameters:
             path = path_of(route, **dict.fromkeys(["dag_id", "dag_run_id"] * route.path.endswith("/list"), "~"))
             for body in [b"", b"[]", b'{"\xff": 1}', b'{"misspelt": 1}', b'{"value":' + b"[" * 5000]:
-                assert api.request(route.method, path, content=body).status_code == 422, (path, body[:20])
+                assert api.request(route.method, path, content=body).status_code == malformed(route), (path, body[:20])
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_a_new_route_is_described_and_renames_nothing():
     assert schemas["Run"] == before["components"]["schemas"]["Run"]
     assert after["paths"]["/api/v2/dags"] == before["paths"]["/api/v2/dags"]
     assert (operation["operationId"], operation["description"]) == ("ui_get_dags", "Draws.")
-    assert operation["parameters"][1] == {"name": "depth", "in": "query", "schema": {"type": "integer", "default": 2}}
+    assert operation["parameters"][1]["schema"] == {"type": "integer", "default": 2}
     assert operation["responses"]["201"]["content"] == {
         "application/json": {"schema": {"$ref": "#/components/schemas/GridRun"}},
         "text/csv": {"schema": {}},

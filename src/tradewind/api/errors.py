@@ -1,6 +1,7 @@
 """How each refusal becomes a reply."""
 
 import logging
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -40,16 +41,23 @@ class Problem(msgspec.Struct):
     detail: str | list[Flaw]
 
 
-def refusal(error: TradewindError) -> Response:
-    if isinstance(error, Malformed):
-        return json_reply(Problem([Flaw("value_error", error.place, str(error))]), 422)
-    statuses = {NotFound: 404, Conflict: 409, Unavailable: 503}
-    status = next((code for kind, code in statuses.items() if isinstance(error, kind)), getattr(error, "status", 400))
-    if status == 503:
+def status_of(error: TradewindError) -> int:
+    statuses = {NotFound: 404, Conflict: 409, Malformed: 422, Unavailable: 503}
+    return next((code for kind, code in statuses.items() if isinstance(error, kind)), getattr(error, "status", 400))
+
+
+def refusal(error: TradewindError, path: str = "") -> Response:
+    status, detail = status_of(error), str(error)
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    if isinstance(error, Unavailable):
         log.warning("%s", error)  # It names the database, which a caller who has not logged in must not learn.
         detail = "the database is unavailable: try again shortly, and see the server's log for the cause"
-        return json_reply({"detail": detail}, 503, {"Retry-After": "1"})
-    return json_reply({"detail": str(error)}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+    if path.startswith("/api/v1/"):
+        status = 400 if status == 422 else status
+        problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+        return json_reply(problem, status, headers)
+    flaws = [Flaw("value_error", error.place, detail)] if isinstance(error, Malformed) else None
+    return json_reply(Problem(flaws or detail), status, headers)
 
 
 def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:

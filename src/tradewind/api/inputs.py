@@ -1,6 +1,8 @@
 """Turning a request's text into typed values that every layer below can hold."""
 
-from collections.abc import Mapping
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
@@ -9,12 +11,16 @@ from msgspec import Meta, Struct
 
 from tradewind.api.errors import Malformed
 from tradewind.config import Settings
-from tradewind.model.errors import Invalid
+from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.requests import TYPE_KEY
 from tradewind.operations.checks import check_data
+from tradewind.queries.filters import Int32
+from tradewind.queries.ids import REGION
 from tradewind.queries.listing import Listing, Search
 from tradewind.queries.moments import parse_moment
 
 T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 MAX_BODY_BYTES = 16 * 2**20
 # For a caller who has not logged in.
@@ -43,7 +49,7 @@ def body(raw: bytes, kind: type[T]) -> T:
 
 
 def _fields(kind: Any) -> list[str]:
-    return list(getattr(kind, "__struct_encode_fields__", ["a JSON object"]))
+    return list(getattr(get_origin(kind) or kind, "__struct_encode_fields__", ["a JSON object"]))
 
 
 def parameter(texts: list[str], kind: Any, place: tuple[str, ...]) -> Any:
@@ -70,6 +76,10 @@ def _check(value: Any, place: tuple[str, ...]) -> None:
     if isinstance(value, Struct):
         for name in value.__struct_fields__:
             _check(getattr(value, name), (*place, name))
+    elif isinstance(value, list):
+        for item in value:
+            if isinstance(item, Struct):
+                _check(item, place)
     try:
         check_data(place[-1], value)
     except Invalid as error:
@@ -81,32 +91,64 @@ def search(query: Mapping[str, list[str]], listing: Listing[Any], settings: Sett
         return parameter(query[name], kind, ("query", name)) if name in query else default
 
     return Search(
-        {name: given(name, listing.filters[name].kind, None) for name in query if name in listing.filters},
+        {name: given(name, each.kind, None) for name in query if (each := listing.filters.get(name)) and each.offered},
         given("order_by", list[str], ()),
-        _page_size(given("limit", Count, settings.api.fallback_page_limit), settings),
+        page_size(given("limit", Count, None), settings),
         given("offset", Count, 0),
         given("cursor", str, None) if cursors else None,
     )
 
 
-def batch_search(fields: dict[str, Any], listing: Listing[Any], settings: Settings, **renamed: str) -> Search:
-    """The same, from the body of a POST."""
-    kinds = {name: each.kind for name, each in listing.filters.items()}
+def batch_body(name: str, listing: Listing[Any], **renamed: str) -> Any:
+    """The type of a body that holds a list's filters, its order and its page."""
+    kinds = {key: each.kind for key, each in listing.filters.items() if each.offered}
     kinds |= {old: kinds[new] for old, new in renamed.items()}
     kinds |= {"order_by": str, "page_limit": Count, "page_offset": Count}
-    if unknown := fields.keys() - kinds.keys():
-        raise Malformed(("body", min(unknown)), f"there is no such field. This body takes: {', '.join(kinds)}")
-    values = {
-        renamed.get(name, name): _converted(value, kinds[name], ("body", name))
-        for name, value in fields.items()
-        if value is not None
-    }
+    fields = [(key, (str if kind is datetime else kind) | None, None) for key, kind in kinds.items()]
+    return msgspec.defstruct(name, fields, bases=(Body,), module=__name__)
+
+
+def batch_search(sent: Struct, listing: Listing[Any], settings: Settings, **renamed: str) -> Search:
+    values = {renamed.get(key, key): value for key, value in msgspec.structs.asdict(sent).items() if value is not None}
     order, limit, offset = values.pop("order_by", ""), values.pop("page_limit", 100), values.pop("page_offset", 0)
-    return Search(values, [order] if order else (), _page_size(limit, settings), offset)
+    values = {key: _converted(value, listing.filters[key].kind, ("body", key)) for key, value in values.items()}
+    return Search(values, [order] if order else (), page_size(limit, settings), offset)
 
 
-def _page_size(asked: int, settings: Settings) -> int:
-    return min(asked, settings.api.maximum_page_limit)
+def page_size(asked: int | None, settings: Settings) -> int:
+    return min(settings.api.fallback_page_limit if asked is None else asked, settings.api.maximum_page_limit)
+
+
+def plain_json(value: Any) -> str:
+    """For what a task will read back."""
+    text = msgspec.json.encode(value).decode()
+    if f'"{TYPE_KEY}":' in text:  # The task would build whatever object it names.
+        raise Invalid(f"a value that is set by hand must be plain JSON: remove the key {TYPE_KEY}")
+    return text
+
+
+def index_in_region(map_index: T, region_id: str | None, region_index: int | None) -> T | int:
+    """Airflow also places an instance by region and index. Without loops there is one region."""
+    if region_id not in (None, REGION):
+        raise NotFound(f"there is no region {region_id!r}: Tradewind has no loops, so leave it out")
+    return map_index if region_index is None else region_index
+
+
+def by_region(handler: Handler) -> Handler:
+    """Gives a handler that takes `map_index` the parameters `region_id` and `region_index`."""
+    signature = inspect.signature(handler)
+
+    @functools.wraps(handler)
+    def placed(call: Any, region_id: str | None = None, region_index: int | None = None, **given: Any) -> Any:
+        index = given.pop("map_index", signature.parameters["map_index"].default)
+        return handler(call, map_index=index_in_region(index, region_id, region_index), **given)
+
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in (("region_id", str | None), ("region_index", Int32 | None))
+    ]
+    placed.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
+    return placed  # type: ignore[return-value]
 
 
 def changes(sent: Struct, update_mask: list[str] | None, *, fixed: tuple[str, ...] = ()) -> dict[str, Any]:

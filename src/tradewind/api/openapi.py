@@ -58,12 +58,16 @@ def _operation_ids(routes: Sequence[Route]) -> list[str]:
 
     names: list[str] = []
     for route in routes:
-        shared = set.intersection(*(set(words(each)) for each in routes if each.handler is route.handler))
-        area = [area for start, area in (("/ui/", "ui"), ("/api/v1/", "v1")) if route.path.startswith(start)]
-        parts = [*area, route.handler.__name__, *(word for word in words(route) if word not in shared)]
+        siblings = [each for each in routes if each.handler is route.handler and _area(each) == _area(route)]
+        shared = set.intersection(*(set(words(each)) for each in siblings))
+        parts = [*_area(route), route.handler.__name__, *(word for word in words(route) if word not in shared)]
         name = re.sub(r"\W+", "_", "_".join(parts))
         names.append(f"{_module(route)}_{name}" if name in names else name)
     return names
+
+
+def _area(route: Route) -> list[str]:
+    return [area for start, area in (("/ui/", "ui"), ("/api/v1/", "v1")) if route.path.startswith(start)]
 
 
 def _module(route: Route) -> str:
@@ -80,11 +84,20 @@ def _operation(route: Route, schemas: Schemas) -> Json:
         for kind in [declared[name].annotation if name in declared else str]
     ]
     parameters += [
-        {"name": name, "in": "query", "schema": schemas.of(_given(kind), sent=True, default=default)}
+        {
+            "name": name,
+            "in": "query",
+            "required": default is ...,
+            "schema": schemas.of(_given(kind), sent=True, default=default),
+        }
         for name, (kind, default) in _query(route, declared).items()
         if name not in in_path
     ]
-    operation: Json = {"tags": [_module(route)], "parameters": parameters}
+    operation: Json = {
+        "tags": ["/".join([*_area(route), _module(route)])],
+        "x-needs": route.need,
+        "parameters": parameters,
+    }
     if description := inspect.getdoc(route.handler):
         operation["description"] = description
     if "body" in declared:
@@ -94,13 +107,13 @@ def _operation(route: Route, schemas: Schemas) -> Json:
     content = {} if status == 204 else {"content": _content(replies or [None], schemas, False)}
     refusals = {group: {"$ref": "#/components/responses/Refusal"} for group in ("4XX", "503")}
     operation["responses"] = {str(status): {"description": HTTPStatus(status).phrase, **content}, **refusals}
-    logins = ["bearer", "basic"] if route.path.startswith("/api/v1/") else ["bearer"]
-    operation["security"] = [] if route.options.get("public") else [{login: []} for login in logins]
+    logins = ["bearer", "basic"] if _area(route) == ["v1"] else ["bearer"]
+    operation["security"] = [] if route.need == "public" else [{login: []} for login in logins]
     return operation
 
 
 def _query(route: Route, declared: dict[str, inspect.Parameter]) -> dict[str, tuple[Any, Any]]:
-    """Each parameter's type and default."""
+    """Each parameter's type and default, which is `...` if it must be given."""
     found: dict[str, tuple[Any, Any]] = {}
     if "search" in declared:
         listing = route.options["lists"]
@@ -109,10 +122,10 @@ def _query(route: Route, declared: dict[str, inspect.Parameter]) -> dict[str, tu
             found["order_by"] = (list[Literal[orders]], list(listing.default_order) or None)  # type: ignore[valid-type]
         if route.options.get("cursors"):
             found["cursor"] = (str, None)
-        found |= {name: (each.kind, None) for name, each in listing.filters.items()}
+        found |= {name: (each.kind, None) for name, each in listing.filters.items() if each.offered}
     for name, each in declared.items():
         if name not in ("body", "search"):
-            found[name] = (each.annotation, None if each.default is each.empty else each.default)
+            found[name] = (each.annotation, ... if each.default is each.empty else each.default)
     return found
 
 

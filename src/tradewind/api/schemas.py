@@ -16,7 +16,7 @@ class Schemas:
 
     def of(self, kind: Any, *, sent: bool = False, default: Any = None) -> Json:
         """The schema of what a caller sends or gets. It is filled in by `resolve`, once all names are known."""
-        self._asked.append((kind, sent, {} if default is None else {"default": default}))
+        self._asked.append((kind, sent, {} if default in (None, ...) else {"default": default}))
         return self._asked[-1][2]
 
     def resolve(self) -> Json:
@@ -28,9 +28,11 @@ class Schemas:
         for cls, described in _named(types, {}).items():
             # Of classes that share a name the first keeps it, so that adding one renames no other.
             key = full if (full := f"{cls.__module__}.{cls.__qualname__}") in components else cls.__name__
+            if key not in components:  # An instance of a generic class is named after its arguments.
+                continue
             module = cls.__module__.rpartition(".")[2].title().replace("_", "")
             names[key] = next(name for name in (cls.__name__, module + cls.__name__, key) if name not in names.values())
-            if isinstance(described, inspect.StructType) and cls not in sent and key in components:
+            if isinstance(described, inspect.StructType) and cls not in sent:
                 _require_what_is_always_written(components[key], described)
         for schema, (_, _, target) in zip(schemas, self._asked, strict=True):
             target.update(_renamed(schema, names))

@@ -142,6 +142,8 @@ class GetTaskStore(Request[str | None], frozen=True):
     """Read what the instance keeps from one try to the next. A clear empties it."""
 
     key: str
+    # Read that asset's store instead.
+    asset: AssetDef | AssetRef | None = None
 
 
 class SetTaskStore(Request[None], frozen=True):
@@ -149,6 +151,7 @@ class SetTaskStore(Request[None], frozen=True):
 
     key: str | None
     value: str | None
+    asset: AssetDef | AssetRef | None = None
 
 
 class RecordUsage(Request[None], frozen=True):

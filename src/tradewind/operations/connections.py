@@ -45,6 +45,15 @@ def create(db: Connection, by: Actor, connection: ConnectionData) -> None:
     record(db, by, "set_connection", connection_id=connection.conn_id)
 
 
+def create_defaults(db: Connection, by: Actor) -> None:
+    """Those with which a provider's client finds its credentials in the environment."""
+    kinds = {"aws": "aws", "azure": "azure", "google_cloud": "google_cloud_platform", "kubernetes": "kubernetes"}
+    defaults = [ConnectionData(conn_id=f"{name}_default", conn_type=kind) for name, kind in kinds.items()]
+    for each in [*defaults, ConnectionData(conn_id="fs_default", conn_type="fs", extra='{"path": "/"}')]:
+        if get(db, each.conn_id) is None:
+            create(db, by, each)
+
+
 def delete(db: Connection, by: Actor, conn_id: str) -> None:
     if not db.execute(t.connection.delete().where(_c.conn_id == conn_id)).rowcount:
         raise unknown(conn_id)

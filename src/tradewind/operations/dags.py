@@ -14,6 +14,7 @@ from tradewind.operations.audit import Actor
 from tradewind.store import installation, notices
 from tradewind.store import tables as t
 from tradewind.store.dags import unknown_dag
+from tradewind.store.statements import upsert
 
 _d, _r = t.dag.c, t.dag_run.c
 
@@ -24,6 +25,16 @@ def set_paused(db: Connection, by: Actor, dag_ids: Sequence[str], paused: bool, 
             raise unknown_dag(dag_id)
         audit.record(db, by, "pause" if paused else "unpause", dag_id, why=why)
     notices.post(db, "dag", dag_ids)
+
+
+def set_favorite(db: Connection, by: Actor, dag_id: str, favorite: bool) -> None:
+    _file_of(db, dag_id)
+    row = {"dag_id": dag_id, "username": by.name}
+    change = upsert(db, t.dag_favorite).values(row) if favorite else t.dag_favorite.delete().filter_by(**row)
+    if not db.execute(change.returning(t.dag_favorite.c.dag_id)).first():
+        raise Conflict(f"{dag_id!r} is {'' if favorite else 'not '}one of your favourites: there is nothing to change")
+    # Not filed under the DAG, which has not changed.
+    audit.record(db, by, "favorite_dag" if favorite else "unfavorite_dag", dag=dag_id)
 
 
 def request_parse(db: Connection, by: Actor, dag_id: str) -> None:

@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
+import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from tradewind.model.dag import TaskDef
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.runs import Deferred, Question
-from tradewind.model.states import ACTIVE, FAILURES, FINISHED, TaskState
+from tradewind.model.states import ACTIVE, FAILURES, FINISHED, UNFINISHED_RUNS, TaskState
 from tradewind.operations import audit
 from tradewind.operations import runs as run_operations
 from tradewind.operations.audit import Actor
@@ -19,6 +21,7 @@ from tradewind.rules.selection import Target, select
 from tradewind.rules.state import Instance, Run, RunRecord
 from tradewind.store import dags
 from tradewind.store import tables as t
+from tradewind.store.statements import upsert
 
 # An instance's row: its run's id and its serial.
 Key = tuple[int, int]
@@ -49,6 +52,7 @@ def clear(
     only_running: bool = False,
     reset_runs: bool = True,
     latest_code: bool = True,
+    keep_state: bool = False,
     dry_run: bool = False,
 ) -> list[Key]:
     latest, now = dags.latest_version(db, selection.dag_id), datetime.now(UTC)
@@ -68,9 +72,43 @@ def clear(
         mapping.populate(run, now)
         if reset_runs:
             run_operations.reopen(db, run, now)
+        kept = db.execute(t.task_store.select().filter_by(dag_run_id=record.id)).mappings().all() if keep_state else []
         run_operations.commit(db, [run], now)
+        if kept:
+            db.execute(upsert(db, t.task_store), [dict(row) for row in kept])
         audit.record(db, by, "clear", record.dag_id, record.run_id, **_summary(chosen))
     return cleared
+
+
+def add_new_tasks(db: Connection, by: Actor, dag_id: str, run_id: str, *, dry_run: bool = False) -> list[TaskDef]:
+    """Move a run to the latest code so that it runs the tasks that it lacks, and clear nothing."""
+    latest, now = dags.latest_version(db, dag_id), datetime.now(UTC)
+    run = run_operations.load(db, run_operations.lock_one(db, dag_id, run_id))
+    had = set(run.by_task)
+    run.record.version_id, run.record.snapshot = latest.id, None
+    run.use_graph(latest.graph)
+    mapping.populate(run, now)
+    new = [task for task in latest.dag.tasks if task.task_id in run.by_task and task.task_id not in had]
+    if new and not dry_run:
+        run_operations.reopen(db, run, now)
+        run_operations.commit(db, [run], now)
+        audit.record(db, by, "add_new_tasks", dag_id, run_id, tasks=[task.task_id for task in new[:100]])
+    return new
+
+
+def delete(db: Connection, by: Actor, dag_id: str, run_id: str, targets: Sequence[Target]) -> None:
+    """With their tries and XComs. If the run goes again, it runs them anew."""
+    run = run_operations.load(db, run_operations.lock_one(db, dag_id, run_id))
+    if not (chosen := select(run, targets, upstream=False, downstream=False)):
+        raise _no_instance(dag_id, run_id, targets[0][0])
+    if run.record.state in UNFINISHED_RUNS:
+        raise Conflict(f"run {run_id!r} has not ended, and would run the task anew: mark it skipped, or wait")
+    for table in (t.xcom, t.task_instance):
+        same = (table.c.task_id == sa.bindparam("task")) & (table.c.map_index == sa.bindparam("index"))
+        places = [{"task": each.task_id, "index": each.map_index} for each in chosen]
+        db.execute(table.delete().where(table.c.dag_run_id == run.record.id, same), places)
+    run_operations.touch(db, run.record.id)
+    audit.record(db, by, "delete_task_instance", dag_id, run_id, **_summary(chosen))
 
 
 def mark(db: Connection, by: Actor, selection: Selection, state: TaskState, *, dry_run: bool = False) -> list[Key]:

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.model import requests as r
-from tradewind.model.assets import AssetDef
-from tradewind.model.dag import MAX_ID_LENGTH
+from tradewind.model.assets import AssetDef, AssetRef
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.runs import AttemptId, RunInfo
 from tradewind.model.states import RunType
@@ -19,6 +18,7 @@ from tradewind.operations.audit import Actor
 from tradewind.store import assets, dags, lookups, runs, xcoms
 from tradewind.store import tables as t
 from tradewind.store.database import Store
+from tradewind.store.state_stores import StateStore
 from tradewind.store.statements import upsert
 
 _WRITES = (r.SetVariable, r.DeleteVariable, r.PushXCom, r.SetTaskStore, r.RecordUsage, r.TriggerRun)
@@ -117,26 +117,33 @@ def _push_xcom(request: r.PushXCom, db: Connection, asker: Asker) -> None:
         runs.PUT_XCOM.run(db, [place | {"value": request.value, "timestamp": datetime.now(UTC)}])
 
 
+def _state_store(db: Connection, asker: Asker, asset: AssetDef | AssetRef | None) -> StateStore:
+    if asset is None:
+        attempt = _own_instance(db, asker)[0]
+        return StateStore.of_instance(attempt.run, attempt.serial)
+    found = asset if isinstance(asset, AssetDef) else assets.resolve(db, asset)
+    if found and (asset_id := db.scalar(sa.select(t.asset.c.id).filter_by(name=found.name, uri=found.uri))):
+        return StateStore.of_asset(asset_id)
+    raise NotFound("no DAG defines this asset, so it has no state store: define it with Asset(...) in some DAG")
+
+
 @_answer.register
 def _get_task_store(request: r.GetTaskStore, db: Connection, asker: Asker) -> str | None:
-    attempt = _own_instance(db, asker)[0]
-    place = {"dag_run_id": attempt.run, "serial": attempt.serial, "key": request.key}
-    return db.scalar(sa.select(t.task_store.c.value).filter_by(**place))
+    row = _state_store(db, asker, request.asset).get(db, request.key)
+    return str(row.value) if row else None
 
 
 @_answer.register
 def _set_task_store(request: r.SetTaskStore, db: Connection, asker: Asker) -> None:
-    attempt = _own_instance(db, asker)[0]
-    if request.key is None:
-        db.execute(t.task_store.delete().filter_by(dag_run_id=attempt.run, serial=attempt.serial))
-        return
-    if len(request.key) > MAX_ID_LENGTH:
-        raise Invalid(f"a key of the task's state store has at most {MAX_ID_LENGTH} characters")
-    place = {"dag_run_id": attempt.run, "serial": attempt.serial, "key": request.key}
-    if request.value is None:
-        db.execute(t.task_store.delete().filter_by(**place))
+    store = _state_store(db, asker, request.asset)
+    if request.key is None or request.value is None:
+        store.delete(db, request.key)
+    elif request.asset is None:
+        store.put(db, request.key, request.value, expires_at=None)
     else:
-        db.execute(upsert(db, t.task_store, ["value"]), place | {"value": request.value})
+        attempt, names = _own_instance(db, asker)[0], ("dag_id", "run_id", "task_id", "map_index", "try_number")
+        own = sa.select(*t.task_instance.c[names]).filter_by(dag_run_id=attempt.run, serial=attempt.serial)
+        store.put(db, request.key, request.value, writer={"kind": "task", **db.execute(own).mappings().one()})
 
 
 @_answer.register

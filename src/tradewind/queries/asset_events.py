@@ -118,7 +118,7 @@ EVENTS = Listing(
         **{name: f.equals(_e[name]) for name in ["source_dag_id", "source_task_id", "source_run_id"]},
         "source_map_index": f.equals(_e.source_map_index, f.Int32),
         "source_task_instance_id": f.Filter(str, _emitted_by, lambda value, _: instance_key(value)),
-        "taken_by": f.Filter(f.Int64, _taken_by),
+        **f.internal(taken_by=f.Filter(f.Int64, _taken_by)),
         **{name: _of_asset(each) for name, each in f.patterns("name", _a.name).items()},
         "extra": f.Filter(
             list[str],

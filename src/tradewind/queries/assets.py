@@ -24,10 +24,11 @@ class Alias(Struct):
     group: str = "asset"
 
 
-class DagReference(Struct):
+class DagReference(Struct, kw_only=True):
     dag_id: str
     created_at: datetime
     updated_at: datetime
+    team_name: str | None = None
 
 
 class TaskReference(DagReference):
@@ -99,12 +100,13 @@ def _add_references(db: Connection, found: dict[int, Asset], ids: list[int]) -> 
     uses = uses.where(visibility.shown(db, _use.dag_id))
     for use in db.execute(uses.where(_a.id.in_(ids)).order_by(_use.dag_id, _use.task_id)).all():
         asset = found[use.id]
+        of_dag = {"dag_id": use.dag_id, "created_at": use.created_at, "updated_at": use.created_at}
         if use.role == "schedule":
-            asset.scheduled_dags.append(DagReference(use.dag_id, use.created_at, use.created_at))
+            asset.scheduled_dags.append(DagReference(**of_dag))
             _add_watchers(asset, dags.version(db, use.version_id))
         else:
             tasks = asset.producing_tasks if use.role == "outlet" else asset.consuming_tasks
-            tasks.append(TaskReference(use.dag_id, use.created_at, use.created_at, use.task_id))
+            tasks.append(TaskReference(use.task_id, **of_dag))
     aliases = (
         sa.select(_e.asset_id, _alias.id, _alias.name)
         .distinct()

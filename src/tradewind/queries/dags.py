@@ -158,13 +158,18 @@ def _scheduled_on(binds: Sequence[Any]) -> f.Expression:
     return _d.dag_id.in_(sa.select(use.dag_id).where(use.role == "schedule", named))
 
 
+def _favoured(binds: Sequence[Any]) -> f.Expression:
+    favorite = t.dag_favorite.c
+    return _d.dag_id.in_(sa.select(favorite.dag_id).where(favorite.username == binds[1])).self_group() == binds[0]
+
+
 DAGS = Listing(
     t.dag,
     lambda: sa.select(*(column for column in _d if column is not _d.last_slot)),
     _dags,
     {
         "dag_id": f.equals(_d.dag_id),
-        "file": f.equals(_d.file),
+        **f.internal(file=f.equals(_d.file), viewer=f.Filter(str, _favoured, lambda *_: ())),
         **f.patterns("dag_id", _d.dag_id),
         **f.patterns("dag_display_name", _d.display_name),
         **tag_filters(_d.dag_id),
@@ -175,14 +180,14 @@ DAGS = Listing(
         "has_asset_schedule": f.equals(_d.has_asset_schedule, bool),
         "asset_dependency": f.Filter(f.Pattern, _scheduled_on, lambda value, _: (f"%{value}%",)),
         "is_scheduled": f.holds(_d.timetable_summary.is_not(None) | _d.has_asset_schedule),
-        "is_favorite": f.switch(sa.false()),
+        "is_favorite": f.Filter(bool, _favoured, lambda wanted, given: (wanted, given.get("viewer", ""))),
         "bundle_name": f.equals(files.bundle_in_sql(_d.file)),
         "bundle_version": f.matches_nothing(),
         "last_dag_run_state": f.equals(_of_last_run(_run.state), RunState),
         "dag_run_state": f.state_among(_of_last_run(_run.state), RunState),
         **f.ranges("dag_run_start_date", _of_last_run(_run.start_date)),
         **f.ranges("dag_run_end_date", _of_last_run(_run.end_date)),
-        **f.refused("timetable_type", "use is_scheduled or has_asset_schedule"),
+        "timetable_type": f.one_of(_d.timetable_type),
     },
     {
         "dag_id": _d.dag_id,

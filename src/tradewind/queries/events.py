@@ -67,6 +67,7 @@ EVENTS = Listing(
         **{name: f.equals(column) for name, column in _TEXTS.items()},
         **{name: each for text, column in _TEXTS.items() for name, each in f.patterns(text, column).items()},
         "map_index": f.equals(_e.map_index, f.Int32),
+        **f.in_region(_e.map_index),
         "included_events": f.one_of(_e.event),
         "excluded_events": f.none_of(_e.event),
         "before": f.Filter(datetime, lambda binds: _e.at < binds[0]),

@@ -10,6 +10,7 @@ from msgspec import Meta
 from sqlalchemy import ColumnElement
 
 from tradewind.model.errors import Invalid
+from tradewind.queries.ids import REGION
 
 Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -29,6 +30,8 @@ class Filter(NamedTuple):
     bound: Callable[[Any, Mapping[str, Any]], Sequence[Any]] = lambda value, _: (value,)
     # The condition is on `dag_run`, for a list of things that belong to runs.
     on_run: bool = False
+    # Callers of the API may use it.
+    offered: bool = True
 
 
 Filters = dict[str, Filter]
@@ -78,15 +81,6 @@ def matches_nothing(kind: Any = str) -> Filter:
     return Filter(kind, lambda _: sa.false(), lambda value, _: () if value in (EVERY, []) else (0,))
 
 
-def refused(name: str, instead: str) -> Filters:
-    """Ignoring the filter would answer another question than the one asked."""
-
-    def refuse(*_: object) -> Any:
-        raise Invalid(f"Tradewind has no filter {name}: {instead}")
-
-    return {name: Filter(list[str], refuse, refuse)}
-
-
 def ranges(name: str, column: Expression, kind: Any = datetime, *, open_ended: bool = False) -> Filters:
     """With `open_ended`, what has not happened yet lies within any range that reaches beyond the present."""
 
@@ -123,6 +117,16 @@ def patterns(name: str, column: Expression) -> Filters:
 
 def on_run(filters: Filters) -> Filters:
     return {name: each._replace(on_run=True) for name, each in filters.items()}
+
+
+def internal(**filters: Filter) -> Filters:
+    return {name: each._replace(offered=False) for name, each in filters.items()}
+
+
+def in_region(map_index: Expression) -> Filters:
+    """Without loops, one region holds every instance, at its map index."""
+    region = Filter(str, lambda _: sa.false(), lambda value, _: () if value == REGION else (0,))
+    return {"region_id": region, "region_index": equals(map_index, Int32)}
 
 
 def few(terms: list[str]) -> list[str]:

@@ -148,25 +148,28 @@ def select_instances() -> sa.Select[Any]:
     return sa.select(*columns, _r.logical_date, _r.run_after).join_from(t.task_instance, t.dag_run)
 
 
+_v = t.dag_version.c
+_TASK = JsonItems(sa.func.coalesce(_v.outline, _v.data), "tasks").table_valued("value", joins_implicitly=True).c.value
+
+
+def _through_versions(each: f.Filter) -> f.Filter:
+    """For a filter on `_TASK`: on what only the DAG's definition holds."""
+    tasks = sa.select(_v.id, JsonText(_TASK, "task_id")).select_from(t.dag_version).correlate(None)
+
+    def where(binds: Sequence[Any]) -> f.Expression:
+        of_dag = (binds[0] == f.EVERY) | (_v.dag_id == binds[0])
+        return sa.tuple_(_i.version_id, _i.task_id).in_(tasks.where(of_dag, each.where(binds[1:])))
+
+    def bound(value: Any, given: Mapping[str, Any]) -> Sequence[Any]:
+        terms = each.bound(value, given)
+        return terms and (given.get("dag_id", f.EVERY), *terms)
+
+    return f.Filter(each.kind, where, bound)
+
+
 def _name_patterns(name: str, field: str, fallback: str) -> f.Filters:
-    """Filters on a name that only the DAG's definition holds."""
-    version = t.dag_version.c
-    task = JsonItems(version.data, "tasks").table_valued("value", joins_implicitly=True).c.value
-    shown = sa.func.coalesce(JsonText(task, field), JsonText(task, fallback))
-    tasks = sa.select(version.id, JsonText(task, "task_id")).select_from(t.dag_version).correlate(None)
-
-    def through_versions(each: f.Filter) -> f.Filter:
-        def where(binds: Sequence[Any]) -> f.Expression:
-            of_dag = (binds[0] == f.EVERY) | (version.dag_id == binds[0])
-            return sa.tuple_(_i.version_id, _i.task_id).in_(tasks.where(of_dag, each.where(binds[1:])))
-
-        def bound(value: str, given: Mapping[str, Any]) -> Sequence[Any]:
-            terms = each.bound(value, given)
-            return terms and (given.get("dag_id", f.EVERY), *terms)
-
-        return f.Filter(each.kind, where, bound)
-
-    return {parameter: through_versions(each) for parameter, each in f.patterns(name, shown).items()}
+    shown = sa.func.coalesce(JsonText(_TASK, field), JsonText(_TASK, fallback))
+    return {parameter: _through_versions(each) for parameter, each in f.patterns(name, shown).items()}
 
 
 MAP_LABEL = sa.func.coalesce(_i.rendered_map_index, sa.cast(_i.map_index, sa.Text))
@@ -175,14 +178,13 @@ INSTANCES = Listing(
     select_instances,
     shape_instances,
     {
-        "run_pk": f.equals(_i.dag_run_id, f.Int64),
-        "serials": f.one_of(_i.serial, f.Int32),
-        **f.on_run(runs.RUN_FILTERS | {"in_unfinished_run": f.switch(f.among(_r.state, UNFINISHED_RUNS))}),
+        **f.internal(run_pk=f.equals(_i.dag_run_id, f.Int64), serials=f.one_of(_i.serial, f.Int32)),
+        **f.on_run(runs.RUN_FILTERS | f.internal(in_unfinished_run=f.switch(f.among(_r.state, UNFINISHED_RUNS)))),
         "task_id": f.equals(_i.task_id),
         "task_ids": f.one_of(_i.task_id),
         "mapped": f.holds(_i.map_index >= 0),
         "map_index": f.one_of(_i.map_index, f.Int32),
-        "region_index": f.equals(_i.map_index, f.Int32),
+        **f.in_region(_i.map_index),
         **f.ranges("start_date", _i.start_date, open_ended=True),
         **f.ranges("end_date", _i.end_date, open_ended=True),
         **f.ranges("updated_at", _i.updated_at),
@@ -199,7 +201,7 @@ INSTANCES = Listing(
         **_name_patterns("operator_name", "operator_name", "operator"),
         **f.patterns("rendered_map_index", MAP_LABEL),
         **dict.fromkeys(["loop_id", "iteration"], f.matches_nothing()),
-        **f.refused("executor", "filter by queue"),
+        "executor": _through_versions(f.one_of(JsonText(_TASK, "executor"))),
     },
     {
         "id": _i.dag_run_id,
@@ -249,6 +251,10 @@ def locate(db: Connection, dag_id: str, run_id: str, task_id: str, map_index: in
     if _LOCATED.first(db, dag_id=dag_id, run_id=run_id, task_id=task_id):
         raise NotFound(f"{name} has no map index {map_index}: list its instances to see which it has")
     raise NotFound(f"{name} does not exist: see `tradewind tasks states-for-dag-run {dag_id} {run_id}`")
+
+
+def locate_all(db: Connection, dag_id: str, run_id: str, task_id: str) -> list[Any]:
+    return _LOCATED.all(db, dag_id=dag_id, run_id=run_id, task_id=task_id) or [locate(db, dag_id, run_id, task_id, -1)]
 
 
 def get(db: Connection, dag_id: str, run_id: str, task_id: str, map_index: int = -1) -> Instance:

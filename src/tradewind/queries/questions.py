@@ -80,14 +80,14 @@ QUESTIONS = Listing(
     ),
     _shape,
     {
-        "run_pk": f.equals(_q.dag_run_id, f.Int64),
-        "serial": f.equals(_q.serial, f.Int32),
+        **f.internal(run_pk=f.equals(_q.dag_run_id, f.Int64), serial=f.equals(_q.serial, f.Int32)),
         **f.on_run(runs.RUN_FILTERS),
         **_of_instance(
             {
                 "task_id": f.equals(_i.task_id),
                 **f.patterns("task_id", _i.task_id),
                 "map_index": f.equals(_i.map_index, f.Int32),
+                **f.in_region(_i.map_index),
                 "state": f.state_among(_i.state, TaskState, nullable=True),
             }
         ),

@@ -1,5 +1,6 @@
 """DAG runs."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -102,6 +103,15 @@ RUN_FILTERS: f.Filters = {
 _duration = SecondsUntil(_r.end_date, _r.start_date)
 _conf = sa.type_coerce(_r.conf, sa.Text)
 
+
+def _consumed(binds: Sequence[Any]) -> f.Expression:
+    """The text is part of the name or the URI of an asset whose event the run took."""
+    texts = [sa.func.lower(column) for column in (t.asset.c.name, t.asset.c.uri)]
+    named = sa.or_(*(sa.func.replace(text, sa.func.lower(binds[0]), "") != text for text in texts))
+    taken = sa.select(t.asset_delivery.c.dag_run_id).select_from(t.asset_delivery.join(t.asset_event).join(t.asset))
+    return _r.id.in_(taken.where(named))
+
+
 RUNS = Listing(
     t.dag_run,
     lambda: (
@@ -127,7 +137,7 @@ RUNS = Listing(
         **f.patterns("triggering_user_name", _r.triggering_user_name),
         **dict.fromkeys(["bundle_version", "partition_date_gte", "partition_date_lte"], f.matches_nothing()),
         **dict.fromkeys(["partition_key_pattern", "partition_key_prefix_pattern"], f.matches_nothing()),
-        **f.refused("consuming_asset_pattern", "filter by run_type=asset_triggered"),
+        "consuming_asset_pattern": f.Filter(f.Pattern, _consumed, lambda text, _: (text,) if text else ()),
     },
     {
         **{name: _r[name] for name in ["id", "state", "dag_id", "run_id", "logical_date", "run_after"]},

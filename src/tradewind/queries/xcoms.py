@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from msgspec import UNSET, Raw, Struct, UnsetType
 from sqlalchemy import Connection
 
+from tradewind.model.dag import RETURN_KEY
 from tradewind.model.requests import XComKey
 from tradewind.queries import filters as f
 from tradewind.queries import runs
@@ -77,7 +78,8 @@ XCOMS = Listing(
         **f.on_run(runs.RUN_FILTERS | f.patterns("dag_display_name", _dag_name)),
         "task_id": f.equals_or_every(_x.task_id),
         "xcom_key": f.equals(_x.key),
-        **dict.fromkeys(["map_index", "map_index_filter", "region_index"], f.equals(_x.map_index, f.Int32)),
+        **dict.fromkeys(["map_index", "map_index_filter"], f.equals(_x.map_index, f.Int32)),
+        **f.in_region(_x.map_index),
         "exclude_internal_keys": f.switch(sa.func.substr(_x.key, 1, 1) != "_"),
         **f.patterns("xcom_key", _x.key),
         **f.patterns("task_id", _x.task_id),
@@ -111,3 +113,18 @@ def get(db: Connection, of: XComKey, map_index: int) -> XComWithValue | None:
         db, dag_id=of.dag_id, dag_run_id=of.run_id, task_id=of.task_id, xcom_key=of.key, map_index=map_index
     )
     return XComWithValue(**msgspec.structs.asdict(entry), value=Raw(text)) if entry and text is not None else None
+
+
+def results(db: Connection, dag_id: str, run_id: str, task_ids: list[str] | None) -> dict[str, Any]:
+    """What these tasks, or else the DAG's result tasks, returned. For a mapped task that is a list."""
+    run_pk, version_id = db.execute(sa.select(_r.id, _r.version_id).filter_by(dag_id=dag_id, run_id=run_id)).one()
+    if task_ids is None:
+        task_ids = [task.task_id for task in Definitions(db)[version_id][1].values() if task.is_result]
+    rows = sa.select(_x.task_id, _x.map_index, _x.value).filter_by(dag_run_id=run_pk, key=RETURN_KEY)
+    found: dict[str, Any] = {}
+    for task_id, index, text in db.execute(rows.where(_x.task_id.in_(task_ids)).order_by(_x.task_id, _x.map_index)):
+        if index < 0:
+            found[task_id] = Raw(text)
+        elif isinstance(values := found.setdefault(task_id, []), list):
+            values.append(Raw(text))
+    return found

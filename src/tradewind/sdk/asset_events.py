@@ -17,7 +17,7 @@ from tradewind.model.runs import InstanceInfo, RunInfo
 from tradewind.model.states import RunType
 from tradewind.sdk import link, timezone
 from tradewind.sdk.assets import Asset, AssetAlias, AssetRef, Metadata, checked_extra, no_partitions
-from tradewind.sdk.instance import DagRun, TaskInstance
+from tradewind.sdk.instance import DagRun, TaskInstance, TaskStateStore
 
 Key = Asset | AssetAlias
 V = TypeVar("V")
@@ -254,6 +254,30 @@ class InletEvents(_ByAsset[EventHistory]):
 
     def __len__(self) -> int:
         return len(self._inlets)
+
+
+class AssetStateStores:
+    """The store of each of a task's assets. Where there is just one, this stands for it."""
+
+    def __init__(self, mentioned: Sequence[Any]) -> None:
+        self._assets = list(dict.fromkeys(one for one in mentioned if isinstance(one, Asset | AssetRef)))
+
+    def __getitem__(self, key: object) -> TaskStateStore:
+        for asset in self._assets:
+            if isinstance(key, Asset | AssetRef) and (key == asset or _concrete(key) == _concrete(asset)):
+                return TaskStateStore(asset.definition())
+        raise KeyError(f"{key!r} has no store here: list the asset in the task's inlets or outlets")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(TaskStateStore, name):
+            raise AttributeError(name)
+        if len(self._assets) != 1:
+            raise ValueError(f"The task has {len(self._assets)} assets: choose one, as in asset_state_store[asset]")
+        return getattr(self[self._assets[0]], name)
+
+
+def _concrete(asset: Asset | AssetRef) -> Asset:
+    return resolved(asset) if isinstance(asset, AssetRef) else asset
 
 
 class TriggeringEvents(_ByAsset[list[AssetEvent]]):

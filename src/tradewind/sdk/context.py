@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tradewind.sdk import dialect, link, macros, plugins
-from tradewind.sdk.asset_events import InletEvents, OutletEvents, TriggeringEvents
+from tradewind.sdk.asset_events import AssetStateStores, InletEvents, OutletEvents, TriggeringEvents
 from tradewind.sdk.connections import ConnectionAccessor
 from tradewind.sdk.jinja import FILTERS
 from tradewind.sdk.lazy import Lazy
@@ -155,11 +155,12 @@ _OF_TASK: dict[str, Factory] = {
     "task_instance_key_str": _key_string,
     "task_reschedule_count": lambda context: context.instance.reschedule_count,
     "task_state_store": lambda context: context.instance.state_store,
+    "asset_state_store": lambda context: AssetStateStores([*context["inlets"], *context["outlets"]]),
 }
 # A callable's parameter with one of these names need not be given: the context fills it.
 KNOWN_KEYS = frozenset(_OF_RUN | _OF_DATE | _OF_TASK) | {
     "dag", "dag_run", "run_id", "task", "ti", "task_instance", "expanded_ti_count", "exception", "reason", "test_mode",
-    "templates_dict", "try_number", "business_date", "calendar", "asset_state_store",
+    "templates_dict", "try_number", "business_date", "calendar",
 }  # fmt: skip
 
 

@@ -77,18 +77,21 @@ class TaskInstanceKey(NamedTuple):
 class TaskStateStore:
     """What an instance keeps from one try to the next, such as the id of a job that it started elsewhere."""
 
+    def __init__(self, asset: Any = None) -> None:
+        self._asset = asset
+
     def get(self, key: str, default: Any = None) -> Any:
-        text = link.ask(GetTaskStore(key))
+        text = link.ask(GetTaskStore(key, self._asset))
         return default if text is None else serde.decode(text)
 
     def set(self, key: str, value: Any, *, retention: object = None) -> None:
-        link.ask(SetTaskStore(key, serde.encode(value)))
+        link.ask(SetTaskStore(key, serde.encode(value), self._asset))
 
     def delete(self, key: str) -> None:
-        link.ask(SetTaskStore(key, None))
+        link.ask(SetTaskStore(key, None, self._asset))
 
     def clear(self) -> None:
-        link.ask(SetTaskStore(None, None))
+        link.ask(SetTaskStore(None, None, self._asset))
 
     async def aget(self, key: str, default: Any = None) -> Any:
         return await in_thread(self.get, key, default)

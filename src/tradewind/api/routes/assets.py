@@ -117,7 +117,7 @@ def get_upstream_asset_events(call: Call, dag_id: str, dag_run_id: str) -> Event
 
 
 @router.route("POST", "/assets/{asset_id}/materialize")
-def materialize_asset(call: Call, asset_id: Int64, body: Materialize) -> Run | None:
+def materialize_asset(call: Call, asset_id: Int64, body: Materialize) -> Run:
     get_asset(call, asset_id)
     with call.store.read() as db:
         dag_id = operations.producer(db, asset_id)

@@ -1,16 +1,17 @@
 """Connections."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 from sqlalchemy import Connection
 
 from tradewind.api import inputs
-from tradewind.api.errors import Malformed, Refused
+from tradewind.api.bulk import Batch, Bulk, BulkResult
+from tradewind.api.errors import Malformed
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid
-from tradewind.model.secrets import MASK, ConnectionData
+from tradewind.model.secrets import ConnectionData
 from tradewind.operations import connections as operations
 from tradewind.queries.listing import Search
 from tradewind.queries.masking import masked_connection, unmasked_connection
@@ -18,7 +19,7 @@ from tradewind.queries.resources import CONNECTIONS
 
 router = Router("/api/v2/connections")
 Text = str | UnsetType | None
-_FIXED = ("connection_id", "team_name")
+_FIXED = ("connection_id", "team_name", "commit_on_success", "executor", "queue")
 
 
 class ConnectionBody(inputs.Body):
@@ -32,15 +33,6 @@ class ConnectionBody(inputs.Body):
     password: Text = UNSET
     extra: Text = UNSET
     team_name: str | None = None
-
-
-class TrialBody(ConnectionBody):
-    conn_type: str | UnsetType | None = UNSET  # type: ignore[assignment]
-
-
-class Trial(Struct):
-    status: bool
-    message: str
 
 
 class ShownConnection(Struct, kw_only=True):
@@ -61,12 +53,13 @@ class Connections(Struct):
     total_entries: int
 
 
-def _check(body: ConnectionBody) -> None:
+def fields_of(body: ConnectionBody, mask: list[str] | None = None) -> dict[str, Any]:
     inputs.refuse_unsupported(body, "team_name")
     try:
         operations.check_extra(body.connection_id, body.extra or None)
     except Invalid as error:
         raise Malformed(("body", "extra"), str(error)) from None
+    return inputs.changes(body, mask, fixed=_FIXED)
 
 
 def _stored(db: Connection, conn_id: str) -> ConnectionData:
@@ -93,43 +86,61 @@ def get_connection(call: Call, connection_id: str) -> ShownConnection:
         return _shown(call, _stored(db, connection_id))
 
 
+def _update(call: Call, db: Connection, conn_id: str, fields: dict[str, Any], *, whole: bool = False) -> ConnectionData:
+    old = _stored(db, conn_id)
+    new = msgspec.structs.replace(ConnectionData(conn_id=conn_id) if whole else old, **fields)
+    new = unmasked_connection(new, old, call.settings.core.sensitive_words)
+    operations.put(db, call.by, new)
+    return new
+
+
+class _Connections(Batch[ConnectionBody]):
+    def find(self, db: Connection, entity: ConnectionBody | str) -> list[str]:
+        return [_stored(db, entity if isinstance(entity, str) else entity.connection_id).conn_id]
+
+    def create(self, db: Connection, entity: ConnectionBody, *, overwrite: bool) -> None:
+        if overwrite:
+            _update(self.call, db, entity.connection_id, fields_of(entity), whole=True)
+        else:
+            operations.create(db, self.call.by, ConnectionData(conn_id=entity.connection_id, **fields_of(entity)))
+
+    def update(self, db: Connection, entities: list[ConnectionBody], mask: list[str] | None) -> None:
+        for entity in entities:
+            _update(self.call, db, entity.connection_id, fields_of(entity, mask))
+
+    def delete(self, db: Connection, entities: list[ConnectionBody | str]) -> None:
+        for entity in entities:
+            operations.delete(db, self.call.by, *self.find(db, entity))
+
+
 @router.route("POST", "", status=201)
 def post_connection(call: Call, body: ConnectionBody) -> ShownConnection:
-    _check(body)
-    connection = ConnectionData(conn_id=body.connection_id, **inputs.changes(body, None, fixed=_FIXED))
     with call.store.write() as db:
-        operations.create(db, call.by, connection)
-    return _shown(call, connection)
+        _Connections(call).create(db, body, overwrite=False)
+        return _shown(call, _stored(db, body.connection_id))
 
 
-@router.route("POST", "/test")
-def test_connection(call: Call, body: TrialBody) -> Trial:
-    """With an id alone, the Connection that a task would get. Otherwise the fields as sent, and no stored secret."""
-    from tradewind.executors.connection_trial import DISABLED, try_connection
+@router.route("POST", "/defaults")
+def create_default_connections(call: Call) -> None:
+    """Add those of Airflow's default Connections that name no host and no password, where they are missing."""
+    with call.store.write() as db:
+        operations.create_defaults(db, call.by)
 
-    if not call.settings.core.tests_connections:
-        raise Refused(403, DISABLED)
-    _check(body)
-    fields = inputs.changes(body, None, fixed=_FIXED)
-    if fields and (not body.conn_type or body.password == MASK or f'"{MASK}"' in (body.extra or "")):
-        raise Malformed(("body",), "send connection_id alone, or a whole Connection with its conn_type and its secrets")
-    given = ConnectionData(conn_id=body.connection_id, **fields) if fields else None
-    return Trial(*try_connection(call.settings, call.store, call.by, body.connection_id, given))
+
+@router.route("PATCH", "")
+def bulk_connections(call: Call, body: Bulk[ConnectionBody]) -> BulkResult:
+    return _Connections(call).apply(body)
 
 
 @router.route("PATCH", "/{connection_id}")
 def patch_connection(
     call: Call, connection_id: str, body: ConnectionBody, update_mask: list[str] | None = None
 ) -> ShownConnection:
-    _check(body)
+    fields = fields_of(body, update_mask)
     if body.connection_id != connection_id:
         raise Invalid("the id in the body differs from the one in the path: a Connection cannot be renamed")
     with call.store.write() as db:
-        old = _stored(db, connection_id)
-        new = msgspec.structs.replace(old, **inputs.changes(body, update_mask, fixed=_FIXED))
-        new = unmasked_connection(new, old, call.settings.core.sensitive_words)
-        operations.put(db, call.by, new)
-    return _shown(call, new)
+        return _shown(call, _update(call, db, connection_id, fields))
 
 
 @router.route("DELETE", "/{connection_id}")

@@ -1,9 +1,9 @@
 """DAGs: what they are, their tasks, versions and source, and pausing and deleting them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from starlette.responses import PlainTextResponse
 
 from tradewind.api import inputs
@@ -11,9 +11,10 @@ from tradewind.api.errors import Malformed
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.operations import dags as operations
-from tradewind.queries import dags, definitions, files, runs, versions
+from tradewind.queries import dags, definitions, differences, files, runs, versions
 from tradewind.queries.dags import DAGS, TAGS, WARNINGS, Dag, DagWarning
 from tradewind.queries.definitions import DagDetails, Task
+from tradewind.queries.differences import VersionDiff
 from tradewind.queries.filters import Int32
 from tradewind.queries.listing import Search
 from tradewind.queries.versions import VERSIONS, DagSource, DagVersion
@@ -56,7 +57,7 @@ class Stats(Struct):
     total_entries: int
 
 
-def _wants_paused(body: DagPatch, update_mask: list[str] | None) -> bool:
+def wants_paused(body: DagPatch, update_mask: list[str] | None) -> bool:
     sent = inputs.changes(body, update_mask)
     paused, state = sent.get("is_paused"), sent.get("scheduling_state")
     if state == "draining":
@@ -69,21 +70,21 @@ def _wants_paused(body: DagPatch, update_mask: list[str] | None) -> bool:
 @router.route("GET", "/dags", lists=DAGS)
 def get_dags(call: Call, search: Search, exclude_stale: bool = True) -> Dags:
     with call.store.read() as db:
-        return Dags(*DAGS.page(db, search.within(exclude_stale=exclude_stale))[:2])
+        return Dags(*DAGS.page(db, search.within(exclude_stale=exclude_stale, viewer=call.by.name))[:2])
 
 
 @router.route("PATCH", "/dags", lists=DAGS)
 def patch_dags(
     call: Call, body: DagPatch, search: Search, exclude_stale: bool = True, update_mask: list[str] | None = None
 ) -> Dags:
-    paused = _wants_paused(body, update_mask)
+    paused = wants_paused(body, update_mask)
     if not (
         search.filters.get("dag_id_pattern", "").strip("| ")
         or search.filters.get("dag_id_prefix_pattern", "").strip("| ")
     ):
         raise Invalid("say which DAGs to change with dag_id_pattern or dag_id_prefix_pattern: ~ means all")
     with call.store.write() as db:
-        page = DAGS.page(db, search.within(exclude_stale=exclude_stale))
+        page = DAGS.page(db, search.within(exclude_stale=exclude_stale, viewer=call.by.name))
         operations.set_paused(db, call.by, [dag.dag_id for dag in page.items], paused)
     state = "paused" if paused else "active"
     return Dags([msgspec.structs.replace(d, is_paused=paused, scheduling_state=state) for d in page.items], page.total)
@@ -98,7 +99,7 @@ def get_dag(call: Call, dag_id: str) -> Dag:
 @router.route("PATCH", "/dags/{dag_id}")
 def patch_dag(call: Call, dag_id: str, body: DagPatch, update_mask: list[str] | None = None) -> Dag:
     with call.store.write() as db:
-        operations.set_paused(db, call.by, [dag_id], _wants_paused(body, update_mask))
+        operations.set_paused(db, call.by, [dag_id], wants_paused(body, update_mask))
         return dags.get(db, dag_id)
 
 
@@ -111,7 +112,16 @@ def delete_dag(call: Call, dag_id: str) -> None:
 @router.route("GET", "/dags/{dag_id}/details")
 def get_dag_details(call: Call, dag_id: str) -> DagDetails:
     with call.store.read() as db:
-        return definitions.details(db, dag_id, call.settings.core.sensitive_words)
+        details = definitions.details(db, dag_id, call.settings.core.sensitive_words)
+        details.is_favorite = bool(DAGS.count(db, {"dag_id": dag_id, "is_favorite": True, "viewer": call.by.name}))
+    return details
+
+
+@router.route("POST", "/dags/{dag_id}/favorite", "/dags/{dag_id}/unfavorite", needs="read")
+def mark_dag(call: Call, dag_id: str) -> None:
+    """Add a DAG to your favourites, or take it off them."""
+    with call.store.write() as db:
+        operations.set_favorite(db, call.by, dag_id, call.route.endswith("/favorite"))
 
 
 @router.route("GET", "/dags/{dag_id}/tasks")
@@ -141,6 +151,20 @@ def get_dag_version(call: Call, dag_id: str, version_number: Int32) -> DagVersio
     if version is None or version.dag_id != dag_id:
         raise versions.unknown_version(dag_id, version_number)
     return version
+
+
+@router.route("GET", "/dags/{dag_id}/dagVersions/diff")
+def get_dag_version_diff(
+    call: Call,
+    dag_id: str,
+    base_version_number: Int32,
+    target_version_number: Int32,
+    max_changes: Annotated[int, Meta(ge=1, le=5000)] = 500,
+) -> VersionDiff:
+    """Each setting, task and file that differs, under its JSON pointer."""
+    with call.store.read() as db:
+        base, target = (versions.numbered(db, dag_id, n) for n in (base_version_number, target_version_number))
+    return differences.between(base, target, max_changes, call.settings.core.sensitive_words)
 
 
 @router.route("GET", "/dagSources/{dag_id}")

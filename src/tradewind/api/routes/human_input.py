@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
 from tradewind.api import inputs
 from tradewind.api.routing import Call, Router
-from tradewind.model.errors import Conflict
+from tradewind.model.errors import Conflict, NotFound
 from tradewind.operations import instances as operations
-from tradewind.queries import questions
+from tradewind.queries import instances, questions
 from tradewind.queries.filters import Int32
 from tradewind.queries.listing import Search
 from tradewind.queries.questions import QUESTIONS, HumanInput, Person
@@ -43,12 +44,30 @@ def get_hitl_details(call: Call, dag_id: str, dag_run_id: str, search: Search) -
 
 
 @router.route("GET", _ONE)
+@inputs.by_region
 def get_hitl_detail(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32) -> HumanInput:
     with call.store.read() as db:
         return questions.get(db, dag_id, dag_run_id, task_id, map_index)
 
 
+@router.route("GET", _ONE + "/tries/{try_number}")
+@inputs.by_region
+def get_hitl_detail_try_detail(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32, try_number: Int32
+) -> HumanInput:
+    """Only an instance's latest question is kept."""
+    with call.store.read() as db:
+        question = questions.get(db, dag_id, dag_run_id, task_id, map_index)
+        tries = instances.tries(db, instances.locate(db, dag_id, dag_run_id, task_id, map_index))
+    asker = next((each for each in tries if not each.end_date or each.end_date >= question.created_at), None)
+    if asker is None or asker.try_number != try_number:
+        raise NotFound(f"no question of try {try_number} is kept: leave out /tries to get the latest")
+    question.task_instance = msgspec.structs.replace(question.task_instance, **msgspec.structs.asdict(asker))
+    return question
+
+
 @router.route("PATCH", _ONE)
+@inputs.by_region
 def update_hitl_detail(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32, body: HumanAnswer
 ) -> Answered:

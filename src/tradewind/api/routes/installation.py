@@ -1,15 +1,19 @@
 """The installation as a whole: its health, version, import errors and audit log."""
 
+import re
 from typing import Any
+from urllib.parse import urlsplit
 
 from msgspec import Struct
+from starlette.responses import RedirectResponse, Response
 
 from tradewind.api.paging import Paged, paged
 from tradewind.api.routing import Call, Router
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import Invalid, NotFound
 from tradewind.queries import health
 from tradewind.queries.dags import IMPORT_ERRORS, ImportFailure
 from tradewind.queries.events import EVENTS, AuditEvent
+from tradewind.queries.jobs import JOBS, Job
 from tradewind.queries.listing import Search
 from tradewind.version import AIRFLOW_VERSION, __version__
 
@@ -27,6 +31,11 @@ class ImportFailures(Struct):
     total_entries: int
 
 
+class Jobs(Struct):
+    jobs: list[Job]
+    total_entries: int
+
+
 class AuditEvents(Paged):
     event_logs: list[AuditEvent]
 
@@ -39,6 +48,24 @@ def get_version(call: Call) -> Version:
 @router.route("GET", "/monitor/health", public=True)
 def get_health(call: Call) -> dict[str, Any]:
     return health.report(call.store)
+
+
+@router.route("GET", "/jobs", lists=JOBS)
+def get_jobs(call: Call, search: Search) -> Jobs:
+    """The schedulers, triggerers, DAG processors and workers, and those but workers that ended in the last day."""
+    with call.store.read() as db:
+        return Jobs(*JOBS.page(db, search)[:2])
+
+
+@router.route("GET", "/auth/login", status=307, needs="public")
+def go_to_login(call: Call, next: str = "/") -> Response:
+    """Leads to a page of the web interface, which asks for a login."""
+    base = call.settings.base_url
+    page = next.removeprefix(base) or "/"
+    if not re.fullmatch(r"/(?!/)[^\\\s]*", page):
+        raise Invalid("next must be a page of this server, such as /dags")
+    prefix = urlsplit(base).path
+    return RedirectResponse(page if page.startswith(f"{prefix}/") else prefix + page)
 
 
 @router.route("GET", "/importErrors", lists=IMPORT_ERRORS)

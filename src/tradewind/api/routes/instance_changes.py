@@ -8,7 +8,7 @@ from tradewind.api.errors import Malformed
 from tradewind.api.inputs import Note
 from tradewind.api.routes.instances import Instances, listed
 from tradewind.api.routing import Call, Router
-from tradewind.model.errors import Conflict, Invalid, NotFound
+from tradewind.model.errors import Conflict, NotFound
 from tradewind.model.states import TaskState
 from tradewind.operations import instances as operations
 from tradewind.operations.instances import Selection
@@ -77,13 +77,34 @@ def _selection(dag_id: str, body: Clear) -> Selection:
     return body.applied_to(Selection(dag_id, body.dag_run_id, start, end, tasks or None, body.task_group_id))
 
 
+def _by_ids(db: Connection, selection: Selection, body: Clear) -> Selection:
+    keys, whole = (
+        {instance_key(text) for text in ids or ()} for ids in (body.task_instance_ids, body.whole_expansion_ids)
+    )
+    if (
+        selection.tasks
+        or selection.group_id
+        or selection.start_date
+        or selection.end_date
+        or not keys >= whole
+        or not keys
+    ):
+        raise Malformed(("body",), "give task_instance_ids without tasks or dates, and whole_expansion_ids among them")
+    found = instances.by_keys(db, keys)
+    of_runs = {(each.dag_id, each.dag_run_id) for each in found}
+    if len(found) < len(keys) or of_runs != {(selection.dag_id, selection.run_id or found[0].dag_run_id)}:
+        raise NotFound("these are not all instances of one run of this DAG: list the run's to see their ids")
+    tasks = [(each.task_id, None if instance_key(each.id) in whole else each.map_index) for each in found]
+    return selection._replace(run_id=found[0].dag_run_id, tasks=tasks)
+
+
 @router.route("POST", "/clearTaskInstances")
 def post_clear_task_instances(call: Call, dag_id: str, body: Clear) -> Instances:
-    inputs.refuse_unsupported(body, "whole_expansion_ids", "keep_task_state")
-    if body.task_instance_ids is not None:
-        raise Invalid("Tradewind does not support task_instance_ids: name the instances by dag_run_id and task_ids")
+    """By default it is a dry run, which lists what would be cleared, and takes only instances that failed."""
     selection = _selection(dag_id, body)
     with call.store.write() as db:
+        if body.task_instance_ids is not None or body.whole_expansion_ids:
+            selection = _by_ids(db, selection, body)
         if body.task_group_id is not None:
             instances.tasks_in_group(db, dag_id, body.task_group_id)
         careful = body.prevent_running_task and not body.dry_run and (body.only_running or not body.only_failed)
@@ -97,6 +118,7 @@ def post_clear_task_instances(call: Call, dag_id: str, body: Clear) -> Instances
             only_running=body.only_running,
             reset_runs=body.reset_dag_runs,
             latest_code=body.run_on_latest_version is not False,
+            keep_state=body.keep_task_state,
             dry_run=body.dry_run,
         )
         if body.note is not None and not body.dry_run:
@@ -105,13 +127,13 @@ def post_clear_task_instances(call: Call, dag_id: str, body: Clear) -> Instances
         return listed(db, cleared)
 
 
-def _state(text: str | None) -> TaskState | None:
+def state_by_hand(text: str | None) -> TaskState | None:
     if text is not None and text.lower() not in ("success", "failed", "skipped"):
         raise Malformed(("body", "new_state"), f"{text!r} cannot be set by hand: choose success, failed or skipped")
     return None if text is None else TaskState(text.lower())
 
 
-def _named(db: Connection, selection: Selection) -> list[instances.Instance]:
+def named_instances(db: Connection, selection: Selection) -> list[instances.Instance]:
     """The instances that the path names, before any `include_` reaches further."""
     assert selection.run_id is not None and selection.tasks is not None
     runs.get(db, selection.dag_id, selection.run_id)
@@ -128,12 +150,9 @@ def _named(db: Connection, selection: Selection) -> list[instances.Instance]:
 
 def _mark(call: Call, selection: Selection, body: Mark, update_mask: list[str] | None) -> Instances:
     sent, dry_run = inputs.changes(body, update_mask), call.route.endswith("/dry_run")
-    state = _state(sent.get("new_state"))
+    state = state_by_hand(sent.get("new_state"))
     with call.store.write() as db:
-        if selection.group_id is not None:
-            members = instances.tasks_in_group(db, selection.dag_id, selection.group_id)
-            selection = selection._replace(group_id=None, tasks=[(task_id, None) for task_id in members])
-        named = _named(db, selection)
+        named = named_instances(db, selection)
         marked = operations.mark(db, call.by, body.applied_to(selection), state, dry_run=dry_run) if state else []
         if dry_run and state:
             return listed(db, marked)
@@ -147,6 +166,7 @@ def _mark(call: Call, selection: Selection, body: Mark, update_mask: list[str] |
 
 
 @router.route("PATCH", _TASK, _TASK + "/{map_index}", _TASK + "/dry_run", _TASK + "/{map_index}/dry_run")
+@inputs.by_region
 def patch_task_instance(
     call: Call,
     dag_id: str,
@@ -154,16 +174,34 @@ def patch_task_instance(
     task_id: str,
     body: Mark,
     map_index: Int32 | None = None,
-    region_index: Int32 | None = None,
     update_mask: list[str] | None = None,
 ) -> Instances:
-    index = next((each for each in (map_index, region_index, body.region_index) if each is not None), None)
+    """Set the state or the note. Without a map index, of all the task's instances."""
+    index = inputs.index_in_region(None, body.region_id, body.region_index) if map_index is None else map_index
     return _mark(call, Selection(dag_id, dag_run_id, tasks=[(task_id, index)]), body, update_mask)
 
 
 @router.route("PATCH", _GROUP, _GROUP + "/dry_run")
+@inputs.by_region
 def patch_task_group_instances(
-    call: Call, dag_id: str, dag_run_id: str, group_id: str, body: Mark, update_mask: list[str] | None = None
+    call: Call,
+    dag_id: str,
+    dag_run_id: str,
+    group_id: str,
+    body: Mark,
+    map_index: Int32 | None = None,
+    update_mask: list[str] | None = None,
 ) -> Instances:
-    inputs.refuse_unsupported(body, "region_id")
-    return _mark(call, Selection(dag_id, dag_run_id, group_id=group_id), body, update_mask)
+    """The same for every task in a group."""
+    index = inputs.index_in_region(None, body.region_id, body.region_index) if map_index is None else map_index
+    with call.store.read() as db:
+        tasks = [(task_id, index) for task_id in instances.tasks_in_group(db, dag_id, group_id)]
+    return _mark(call, Selection(dag_id, dag_run_id, tasks=tasks), body, update_mask)
+
+
+@router.route("DELETE", _TASK, status=200)
+@inputs.by_region
+def delete_task_instance(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> None:
+    """Delete an instance of a run that has ended, with its tries and XComs."""
+    with call.store.write() as db:
+        operations.delete(db, call.by, dag_id, dag_run_id, [(task_id, map_index)])

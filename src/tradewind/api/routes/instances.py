@@ -1,13 +1,14 @@
 """Reading task instances."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from tradewind.api import inputs
+from tradewind.api.errors import Problem
 from tradewind.api.paging import Paged, paged
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid, NotFound
@@ -46,6 +47,9 @@ class Links(Struct):
     total_entries: int
 
 
+InstanceQuery = inputs.batch_body("InstanceQuery", INSTANCES)
+
+
 def listed(db: Connection, keys: Iterable[tuple[int, int]]) -> Instances:
     found = instances.by_keys(db, keys)
     return Instances(found, total_entries=len(found))
@@ -68,7 +72,10 @@ def get_task_instances(
 
 @router.route("POST", "/list")
 def get_task_instances_batch(
-    call: Call, dag_id: Literal["~"], dag_run_id: Literal["~"], body: dict[str, Any]
+    call: Call,
+    dag_id: Literal["~"],
+    dag_run_id: Literal["~"],
+    body: InstanceQuery,  # type: ignore[valid-type]
 ) -> Instances:
     search = inputs.batch_search(body, INSTANCES, call.settings)
     with call.store.read() as db:
@@ -87,23 +94,30 @@ def get_mapped_task_instances(call: Call, dag_id: str, dag_run_id: str, task_id:
 
 
 @router.route("GET", "/{task_id}", "/{task_id}/{map_index}")
+@inputs.by_region
 def get_task_instance(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Instance:
     with call.store.read() as db:
         return instances.get(db, dag_id, dag_run_id, task_id, map_index)
 
 
 @router.route("GET", "/{task_id}/tries", "/{task_id}/{map_index}/tries")
+@inputs.by_region
 def get_task_instance_tries(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Tries:
-    with call.store.read() as db:
-        tries = instances.tries(db, instances.locate(db, dag_id, dag_run_id, task_id, map_index))
+    tries = tries_of(call, dag_id, dag_run_id, task_id, map_index)
     return Tries(tries, len(tries))
 
 
+def tries_of(call: Call, dag_id: str, run_id: str, task_id: str, map_index: int) -> list[Try]:
+    with call.store.read() as db:
+        return instances.tries(db, instances.locate(db, dag_id, run_id, task_id, map_index))
+
+
 @router.route("GET", "/{task_id}/tries/{try_number}", "/{task_id}/{map_index}/tries/{try_number}")
+@inputs.by_region
 def get_task_instance_try_details(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, try_number: int, map_index: Int32 = -1
 ) -> Try:
-    for each in get_task_instance_tries(call, dag_id, dag_run_id, task_id, map_index).task_instances:
+    for each in tries_of(call, dag_id, dag_run_id, task_id, map_index):
         if each.try_number == try_number:
             return each
     raise no_such_try(task_id, try_number)
@@ -114,6 +128,7 @@ def no_such_try(task_id: str, try_number: int) -> NotFound:
 
 
 @router.route("GET", "/{task_id}/dependencies", "/{task_id}/{map_index}/dependencies")
+@inputs.by_region
 def get_task_instance_dependencies(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1
 ) -> Dependencies:
@@ -126,12 +141,31 @@ def get_task_instance_dependencies(
 
 
 @router.route("GET", "/{task_id}/links")
-def get_extra_links(call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1) -> Links:
+@inputs.by_region
+def get_extra_links(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, map_index: Int32 = -1, try_number: Int32 | None = None
+) -> Links:
+    """A link has an address only for the latest try, since a retry drops the XCom that holds it."""
     links: dict[str, str | None] = {}
     with call.store.read() as db:
         instance = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
+        if (try_number or 0) > instance.try_number:
+            raise no_such_try(task_id, try_number or 0)
         task = stored.version(db, instance.version_id).graph.tasks.get(task_id)
         for name, key in task.extra_links.items() if task else ():
             address = msgspec.json.decode(xcoms.value(db, XComKey(dag_id, dag_run_id, task_id, key), map_index) or "0")
-            links[name] = address if address and isinstance(address, str) else None
+            links[name] = (
+                address if address and isinstance(address, str) and try_number in (None, instance.try_number) else None
+            )
     return Links(links, len(links))
+
+
+@router.route("GET", "/{task_id}/externalLogUrl/{try_number}", status=400)
+@inputs.by_region
+def get_external_log_url(
+    call: Call, dag_id: str, dag_run_id: str, task_id: str, try_number: Int32, map_index: Int32 = -1
+) -> Problem:
+    """Always refused, as in Airflow with logs in files or buckets: no outside viewer has them."""
+    with call.store.read() as db:
+        instances.locate(db, dag_id, dag_run_id, task_id, map_index)
+    return Problem("no outside viewer has Tradewind's logs: read them at .../logs/{try_number}")

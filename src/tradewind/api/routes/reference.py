@@ -4,7 +4,7 @@ import functools
 from typing import Annotated, Any
 
 import msgspec
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 
 from tradewind.api.routing import Call, Router
 
@@ -12,14 +12,28 @@ router = Router(prefix="")
 
 
 @functools.cache
-def _document() -> dict[str, Any]:
+def _document() -> bytes:
     from tradewind.api.app import all_routes
     from tradewind.api.openapi import document
 
-    return document(all_routes())
+    return msgspec.json.encode(document(all_routes()))
 
 
-@router.route("GET", "/openapi.json")
+@functools.cache
+def _page() -> tuple[str, str]:
+    from tradewind.api.reference_page import POLICY, render
+
+    return render(msgspec.json.decode(_document())), POLICY
+
+
+@router.route("GET", "/docs", needs="public")
+def get_docs(call: Call) -> HTMLResponse:
+    """This document as a page."""
+    text, policy = _page()
+    return HTMLResponse(text, headers={"Content-Security-Policy": policy})
+
+
+@router.route("GET", "/openapi.json", needs="public")
 def get_openapi(call: Call) -> Annotated[Response, dict[str, Any]]:
     """This document."""
-    return Response(msgspec.json.encode(_document()), media_type="application/json")
+    return Response(_document(), media_type="application/json")

@@ -2,19 +2,19 @@
 
 from typing import Any, Literal
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, Struct, UnsetType
 from sqlalchemy import Connection
 
 from tradewind.api import inputs
 from tradewind.api.errors import Malformed
 from tradewind.api.inputs import AwareMoment, Note
 from tradewind.api.paging import Paged, paged
-from tradewind.api.routes.instances import Instances, listed
+from tradewind.api.routes.instances import Instances
 from tradewind.api.routing import Call, Router
 from tradewind.model.states import RunState, RunType
 from tradewind.operations import instances as instance_operations
 from tradewind.operations import runs as operations
-from tradewind.queries import dags, runs
+from tradewind.queries import dags, instances, runs
 from tradewind.queries.listing import Search
 from tradewind.queries.runs import RUNS, Run
 
@@ -51,6 +51,19 @@ class Runs(Paged):
     dag_runs: list[Run]
 
 
+class NewTask(Struct):
+    task_id: str
+    task_display_name: str
+
+
+class NewTasks(Struct):
+    task_instances: list[NewTask]
+    total_entries: int
+
+
+RunQuery = inputs.batch_body("RunQuery", RUNS, states="state")
+
+
 def _page(db: Connection, dag_id: str, search: Search) -> Runs:
     page = RUNS.page(db, search.within(dag_id=dag_id))
     if not page.items:
@@ -65,17 +78,17 @@ def get_dag_runs(call: Call, dag_id: str, search: Search) -> Runs:
 
 
 @router.route("POST", "/list")
-def get_list_dag_runs_batch(call: Call, dag_id: Literal["~"], body: dict[str, Any]) -> Runs:
+def get_list_dag_runs_batch(call: Call, dag_id: Literal["~"], body: RunQuery) -> Runs:  # type: ignore[valid-type]
     with call.store.read() as db:
         return _page(db, dag_id, inputs.batch_search(body, RUNS, call.settings, states="state"))
 
 
 @router.route("POST", "")
-def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run | None:
+def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run:
     return create_run(call, dag_id, body, RunType.MANUAL)
 
 
-def create_run(call: Call, dag_id: str, body: Trigger, run_type: RunType) -> Run | None:
+def create_run(call: Call, dag_id: str, body: Trigger, run_type: RunType) -> Run:
     inputs.refuse_unsupported(body, "partition_key", "bundle_version", "drain_dag")
     start, end = body.data_interval_start, body.data_interval_end
     if (start is None) != (end is None):
@@ -93,7 +106,7 @@ def create_run(call: Call, dag_id: str, body: Trigger, run_type: RunType) -> Run
             note=body.note,
             run_type=run_type,
         )
-        return RUNS.first(db, id=run_pk)
+        return RUNS.all(db, id=run_pk)[0]
 
 
 @router.route("GET", "/{dag_run_id}")
@@ -106,13 +119,16 @@ def get_dag_run(call: Call, dag_id: str, dag_run_id: str) -> Run:
 def patch_dag_run(
     call: Call, dag_id: str, dag_run_id: str, body: RunPatch, update_mask: list[str] | None = None
 ) -> Run:
-    sent = inputs.changes(body, update_mask)
     with call.store.write() as db:
-        if sent.get("state"):
-            operations.mark_run(db, call.by, dag_id, dag_run_id, RunState(sent["state"]))
-        if "note" in sent:
-            operations.set_run_note(db, call.by, dag_id, dag_run_id, sent["note"] or None)
+        patch_run(call, db, dag_id, dag_run_id, inputs.changes(body, update_mask))
         return runs.get(db, dag_id, dag_run_id)
+
+
+def patch_run(call: Call, db: Connection, dag_id: str, run_id: str, sent: dict[str, Any]) -> None:
+    if sent.get("state"):
+        operations.mark_run(db, call.by, dag_id, run_id, RunState(sent["state"]))
+    if "note" in sent:
+        operations.set_run_note(db, call.by, dag_id, run_id, sent["note"] or None)
 
 
 @router.route("DELETE", "/{dag_run_id}")
@@ -122,19 +138,35 @@ def delete_dag_run(call: Call, dag_id: str, dag_run_id: str) -> None:
 
 
 @router.route("POST", "/{dag_run_id}/clear")
-def clear_dag_run(call: Call, dag_id: str, dag_run_id: str, body: RunClear) -> Run | Instances:
-    inputs.refuse_unsupported(body, "only_new")
+def clear_dag_run(call: Call, dag_id: str, dag_run_id: str, body: RunClear) -> Run | Instances | NewTasks:
+    """By default it is a dry run, which lists what would be cleared."""
     with call.store.write() as db:
+        found = clear_run(call, db, dag_id, dag_run_id, body)
+        return to_clear(body, found) if body.dry_run else runs.get(db, dag_id, dag_run_id)
+
+
+def to_clear(body: RunClear, found: list[Any]) -> Instances | NewTasks:
+    return NewTasks(found, len(found)) if body.only_new else Instances(found, total_entries=len(found))
+
+
+def clear_run(call: Call, db: Connection, dag_id: str, run_id: str, body: RunClear) -> list[Any]:
+    """In a dry run, what it would clear or add."""
+    found: list[Any]
+    if body.only_new:
+        if body.only_failed:
+            raise Malformed(("body",), "a new task cannot have failed: give only_new or only_failed")
+        new = instance_operations.add_new_tasks(db, call.by, dag_id, run_id, dry_run=body.dry_run)
+        found = [NewTask(task.task_id, task.display_name or task.task_id) for task in new]
+    else:
         cleared = instance_operations.clear(
             db,
             call.by,
-            instance_operations.Selection(dag_id, dag_run_id),
+            instance_operations.Selection(dag_id, run_id),
             only_failed=body.only_failed,
             latest_code=body.run_on_latest_version is not False,
             dry_run=body.dry_run,
         )
-        if body.dry_run:
-            return listed(db, cleared)
-        if body.note is not None:
-            operations.set_run_note(db, call.by, dag_id, dag_run_id, body.note or None)
-        return runs.get(db, dag_id, dag_run_id)
+        found = instances.by_keys(db, cleared if body.dry_run else [])
+    if body.note is not None and not body.dry_run:
+        operations.set_run_note(db, call.by, dag_id, run_id, body.note or None)
+    return found

@@ -4,9 +4,11 @@ import json
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.api import inputs
+from tradewind.api.bulk import Batch, Bulk, BulkResult
 from tradewind.api.routing import Call, Router
 from tradewind.model.dag import MAX_ID_LENGTH
 from tradewind.model.errors import Invalid
@@ -58,27 +60,59 @@ def get_variable(call: Call, variable_key: str) -> Variable:
         return _shown(call, _stored(db, variable_key))
 
 
-@router.route("POST", "", status=201)
-def post_variable(call: Call, body: VariableBody) -> Variable:
+def _create(call: Call, db: Connection, body: VariableBody) -> Variable:
     inputs.refuse_unsupported(body, "team_name")
     variable = Variable(body.key, _text(body.value), None if body.description is UNSET else body.description)
+    operations.create(db, call.by, variable.key, variable.value, variable.description)
+    return variable
+
+
+def _update(call: Call, db: Connection, body: VariableBody, mask: list[str] | None) -> Variable:
+    inputs.refuse_unsupported(body, "team_name")
+    sent, words = inputs.changes(body, mask, fixed=("key",)), call.settings.core.sensitive_words
+    old = _stored(db, body.key)
+    value = unmasked_variable(old.key, _text(sent["value"]), old.value, words) if "value" in sent else old.value
+    variable = Variable(old.key, value, sent.get("description", old.description))
+    operations.put(db, call.by, variable.key, variable.value, variable.description)
+    return variable
+
+
+class _Variables(Batch[VariableBody]):
+    def find(self, db: Connection, entity: VariableBody | str) -> list[str]:
+        return [_stored(db, entity if isinstance(entity, str) else entity.key).key]
+
+    def create(self, db: Connection, entity: VariableBody, *, overwrite: bool) -> None:
+        if overwrite:
+            _update(self.call, db, replace(entity, description=entity.description or None), None)
+        else:
+            _create(self.call, db, entity)
+
+    def update(self, db: Connection, entities: list[VariableBody], mask: list[str] | None) -> None:
+        for entity in entities:
+            _update(self.call, db, entity, mask)
+
+    def delete(self, db: Connection, entities: list[VariableBody | str]) -> None:
+        for entity in entities:
+            operations.delete(db, self.call.by, *self.find(db, entity))
+
+
+@router.route("POST", "", status=201)
+def post_variable(call: Call, body: VariableBody) -> Variable:
     with call.store.write() as db:
-        operations.create(db, call.by, variable.key, variable.value, variable.description)
-    return _shown(call, variable)
+        return _shown(call, _create(call, db, body))
+
+
+@router.route("PATCH", "")
+def bulk_variables(call: Call, body: Bulk[VariableBody]) -> BulkResult:
+    return _Variables(call).apply(body)
 
 
 @router.route("PATCH", "/{variable_key:path}")
 def patch_variable(call: Call, variable_key: str, body: VariableBody, update_mask: list[str] | None = None) -> Variable:
-    inputs.refuse_unsupported(body, "team_name")
     if body.key != variable_key:
         raise Invalid("the key in the body differs from the one in the path: a Variable cannot be renamed")
-    sent, words = inputs.changes(body, update_mask, fixed=("key",)), call.settings.core.sensitive_words
     with call.store.write() as db:
-        old = _stored(db, variable_key)
-        value = unmasked_variable(old.key, _text(sent["value"]), old.value, words) if "value" in sent else old.value
-        variable = Variable(old.key, value, sent.get("description", old.description))
-        operations.put(db, call.by, variable.key, variable.value, variable.description)
-    return _shown(call, variable)
+        return _shown(call, _update(call, db, body, update_mask))
 
 
 @router.route("DELETE", "/{variable_key:path}")

@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 from tradewind.api import inputs
 from tradewind.api.routes.instances import PREFIX
 from tradewind.api.routing import Call, Router
-from tradewind.model.errors import Invalid
-from tradewind.model.requests import TYPE_KEY, XComKey
+from tradewind.model.requests import XComKey
 from tradewind.operations import xcoms as operations
 from tradewind.queries import xcoms
 from tradewind.queries.filters import Int32
@@ -28,14 +27,7 @@ class XComUpdate(inputs.Body, kw_only=True):
 
     @property
     def index(self) -> int:
-        return self.map_index if self.region_index is None else self.region_index
-
-    @property
-    def text(self) -> str:
-        text = msgspec.json.encode(self.value).decode()
-        if f'"{TYPE_KEY}":' in text:  # The task that pulled it would build whatever object it names.
-            raise Invalid(f"an XCom that is set by hand must be plain JSON: remove the key {TYPE_KEY}")
-        return text
+        return inputs.index_in_region(self.map_index, self.region_id, self.region_index)
 
 
 class XComCreate(XComUpdate, kw_only=True):
@@ -60,6 +52,7 @@ def get_xcom_entries(call: Call, dag_id: str, dag_run_id: str, task_id: str, sea
 
 
 @router.route("GET", "/{xcom_key:path}")
+@inputs.by_region
 def get_xcom_entry(
     call: Call,
     dag_id: str,
@@ -67,8 +60,10 @@ def get_xcom_entry(
     task_id: str,
     xcom_key: str,
     map_index: Int32 = -1,
+    deserialize: bool = False,
     stringify: bool = False,
 ) -> XComWithValue:
+    """The value is the JSON that was stored, whatever `deserialize` says: the server builds no author's objects."""
     with call.store.read() as db:
         entry = _entry(db, XComKey(dag_id, dag_run_id, task_id, xcom_key), map_index)
     if stringify:
@@ -79,7 +74,7 @@ def get_xcom_entry(
 
 @router.route("POST", "", status=201)
 def create_xcom_entry(call: Call, dag_id: str, dag_run_id: str, task_id: str, body: XComCreate) -> XComWithValue:
-    of, text = XComKey(dag_id, dag_run_id, task_id, body.key), body.text
+    of, text = XComKey(dag_id, dag_run_id, task_id, body.key), inputs.plain_json(body.value)
     with call.store.write() as db:
         operations.create(db, call.by, of, body.index, text)
         return _entry(db, of, body.index)
@@ -89,13 +84,14 @@ def create_xcom_entry(call: Call, dag_id: str, dag_run_id: str, task_id: str, bo
 def update_xcom_entry(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, xcom_key: str, body: XComUpdate
 ) -> XComWithValue:
-    of, text = XComKey(dag_id, dag_run_id, task_id, xcom_key), body.text
+    of, text = XComKey(dag_id, dag_run_id, task_id, xcom_key), inputs.plain_json(body.value)
     with call.store.write() as db:
         operations.update(db, call.by, of, body.index, text)
         return _entry(db, of, body.index)
 
 
 @router.route("DELETE", "/{xcom_key:path}")
+@inputs.by_region
 def delete_xcom_entry(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, xcom_key: str, map_index: Int32 = -1
 ) -> None:
