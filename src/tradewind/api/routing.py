@@ -137,7 +137,7 @@ class Endpoint:
         try:
             reply = await self._serve(Request(scope, receive))
         except TradewindError as error:
-            reply = refusal(error)
+            reply = refusal(error, scope["path"])
             if reply.status_code == 401 and scope["path"].startswith("/api/v1/"):
                 reply.headers["WWW-Authenticate"] = 'Basic realm="Tradewind", charset="UTF-8"'
             if isinstance(error, Throttled):
@@ -203,6 +203,11 @@ def _parameters(handler: Callable[..., Any]) -> dict[str, Any]:
     return {name: each.annotation for name, each in list(inspect.signature(handler).parameters.items())[1:]}
 
 
+@functools.cache
+def _required(handler: Callable[..., Any]) -> set[str]:
+    return {name for name, each in inspect.signature(handler).parameters.items() if each.default is each.empty}
+
+
 def _arguments(route: Route, call: Call, body: bytes) -> dict[str, Any]:
     scope = call.request.scope
     try:
@@ -221,6 +226,8 @@ def _arguments(route: Route, call: Call, body: bytes) -> dict[str, Any]:
             arguments[name] = inputs.search(query, route.options["lists"], call.settings, cursors=cursors)
         elif name in query:
             arguments[name] = inputs.parameter(query[name], kind, ("query", name))
+        elif name in _required(route.handler):
+            raise Malformed(("query", name), f"the parameter {name} is missing: add it to the query")
     return arguments
 
 
