@@ -1,12 +1,13 @@
 """A try's log, as one JSON document or as a line of JSON for each line."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import msgspec
 from starlette.responses import Response, StreamingResponse
 
 from tradewind.api.errors import Refused
-from tradewind.api.inputs import Count
+from tradewind.api.inputs import Count, by_region
 from tradewind.api.routes.instances import PREFIX
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid
@@ -17,10 +18,16 @@ router = Router(PREFIX)
 _JSON, _NDJSON = "application/json", "application/x-ndjson"
 
 
+class LogPage(msgspec.Struct):
+    content: list[logs.Line]
+    continuation_token: str | None
+
+
 @router.route("GET", "/{task_id}/logs/{try_number}")
+@by_region
 def get_log(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, try_number: Count, map_index: Int32 = -1, token: str = ""
-) -> Response:
+) -> Annotated[Response, LogPage, _NDJSON]:
     """From `token` on, all that there is so far. While more may follow, the reply has the token to ask for it with."""
     accept = call.request.headers.get("accept") or "*/*"
     if not any(kind in accept for kind in (_JSON, _NDJSON, "*/*")):
