@@ -1,4 +1,5 @@
 /** Calling the server. Paths, parameters, bodies and replies are typed by its OpenAPI document. */
+import { parseJson } from "../lib/json";
 import { BASE } from "../lib/router";
 import type { components, paths } from "./schema";
 
@@ -55,7 +56,7 @@ async function request(method: Method, url: string, body?: unknown, signal?: Abo
   }).catch(() => {
     throw new ApiError(0, "The server cannot be reached. Check that it runs, then try again.");
   });
-  if (response.ok) return response.status === 204 ? undefined : response.json();
+  if (response.ok) return response.status === 204 ? undefined : parseJson(await response.text());
   if (response.status === 401 && url !== `${BASE}/auth/login`) session.dispatchEvent(new Event("refused"));
   throw new ApiError(response.status, await complaint(response));
 }

@@ -23,6 +23,8 @@ interface GetOptions {
   keep?: boolean;
   /** Only these topics change it. Otherwise any event does, or with a `dag_id` any about that DAG. */
   topics?: Topic[];
+  /** Never show a reply from before this component appeared. */
+  fresh?: boolean;
   /** Milliseconds after which to read again, for what changes with the clock alone. */
   every?: number;
 }
@@ -33,6 +35,7 @@ export function useGet<P extends PathOf<"get">>(path: P, params: Params<"get", P
     queryFn: ({ signal }) => get(path, params, signal),
     enabled: options.enabled,
     placeholderData: options.keep ? keepPreviousData : undefined,
+    ...(options.fresh && { gcTime: 0, refetchOnMount: "always" }),
     refetchInterval: options.every,
     meta: { topics: options.topics },
   });

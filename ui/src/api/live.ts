@@ -4,6 +4,7 @@ import { store } from "../lib/store";
 import { address, type Schema } from "./client";
 import { DAG_LIST, patchDagList } from "./dagList";
 import { queries, type Topic } from "./hooks";
+import { LOGIN } from "./me";
 
 type Change = Schema["Change"];
 const RETRY_MS = 2000;
@@ -29,7 +30,7 @@ export function follow(): () => void {
     };
     source.onerror = () => {
       // A refusal does not say why: if the session has ended, this finds out.
-      if (source?.readyState === EventSource.CLOSED) void queries.refetchQueries({ queryKey: ["/auth/me"] });
+      if (source?.readyState === EventSource.CLOSED) void queries.refetchQueries({ queryKey: LOGIN });
       close();
       connected.set(false);
       retry = window.setTimeout(open, RETRY_MS);

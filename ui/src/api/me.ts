@@ -1,12 +1,27 @@
 /** Who is logged in, and what they may do. */
-import type { Schema } from "./client";
-import { useGet } from "./hooks";
+import { useQuery } from "@tanstack/react-query";
+import { get, type Schema, session } from "./client";
+import { queries } from "./hooks";
 
 type Me = Schema["Me"];
 /** `can("edit", dagId)`, `can("delete", dagId)`, or `can("manage_resources")`. What it denies is not offered. */
 export type Can = (ability: Me["can"][number] | "edit" | "delete", dagId?: string) => boolean;
 
-export const useMe = () => useGet("/auth/me", {}, { topics: ["definitions", "audit"] });
+export const LOGIN = ["/auth/methods", {}] as const;
+
+/** A user whose session has ended is kept, so that the page stays as it is behind the form to log in again. */
+async function readLogin() {
+  const login = await get(...LOGIN);
+  const before = queries.getQueryData<typeof login>(LOGIN)?.user;
+  if (login.user || !before) return login;
+  session.dispatchEvent(new Event("refused"));
+  return { ...login, user: before };
+}
+
+export const useLogin = () =>
+  useQuery({ queryKey: LOGIN, queryFn: readLogin, meta: { topics: ["definitions", "audit"] } });
+
+export const useMe = () => ({ data: useLogin().data?.user });
 
 export function useCan(): Can {
   const me = useMe().data;

@@ -13,3 +13,6 @@ export function matcher(search: string) {
   return (...texts: (string | null | undefined)[]) =>
     words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
 }
+
+export const instanceName = (taskId: string, mapIndex?: number | null) =>
+  mapIndex != null && mapIndex >= 0 ? `${taskId}[${mapIndex}]` : taskId;

@@ -1,8 +1,8 @@
 import { SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
-import { ApiError, session } from "../api/client";
+import { session } from "../api/client";
 import { follow } from "../api/live";
-import { useMe } from "../api/me";
+import { useLogin } from "../api/me";
 import { Boundary, Empty, Failure, Modal, Page, Spinner, Toasts } from "../design";
 import { Link, match, Redirect, usePath } from "../lib/router";
 import { Bar } from "./Bar";
@@ -10,11 +10,9 @@ import { Login } from "./Login";
 import { ROUTES } from "./registry";
 
 export function App() {
-  const me = useMe();
-  if (me.data) return <Shell key={me.data.username} />;
-  if (!me.error) return <Spinner />;
-  if (!(me.error instanceof ApiError && me.error.status === 401))
-    return <Failure error={me.error} retry={me.refetch} />;
+  const { data, error, refetch } = useLogin();
+  if (!data) return error ? <Failure error={error} retry={refetch} /> : <Spinner />;
+  if (data.user) return <Shell key={data.user.username} />;
   return (
     <main className="login-page">
       <Login />

@@ -1,4 +1,4 @@
-import { Globe, Keyboard, LogOut, Monitor, Moon, Search, Sun, User, WifiOff } from "lucide-react";
+import { Globe, Keyboard, KeyRound, LogOut, Monitor, Moon, Search, Sun, User, WifiOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { send } from "../api/client";
 import { useAction } from "../api/hooks";
@@ -26,7 +26,7 @@ const KEYS = {
   t: "Trigger this DAG",
   c: "Clear this run or task",
   e: "Go to the log's next error",
-  "← ↑ ↓ →": "Move in the grid, then Enter to open",
+  "← ↑ ↓ →": "Move in the grid. Enter opens or closes a group",
   Esc: "Close a dialog",
   "?": "Show these keys",
 };
@@ -56,6 +56,7 @@ export function Bar() {
   const pages = routes.flatMap((route) => (route.command ? { label: route.command, to: addressOf(route) } : []));
   const themes = THEMES.map(({ name, ...item }) => ({ ...item, act: () => theme.set(name) }));
   const account = [
+    { label: "Password and API keys", icon: KeyRound, act: () => navigate("/account") },
     { label: "Keyboard shortcuts", icon: Keyboard, act: () => setOpen("keys") },
     { label: "Log out", icon: LogOut, act: () => logOut.mutate() },
   ];

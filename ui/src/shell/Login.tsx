@@ -1,7 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { address, send } from "../api/client";
-import { queries, useGet } from "../api/hooks";
+import { queries } from "../api/hooks";
+import { LOGIN, useLogin } from "../api/me";
 import { Button, ErrorNote, Field } from "../design";
 import { usePath, useSearch } from "../lib/router";
 import logo from "./logo.svg";
@@ -10,16 +11,15 @@ import logo from "./logo.svg";
 export function Login({ then }: { then?: () => void }) {
   const path = usePath();
   const refusal = useSearch().get("error");
-  const methods = useGet("/auth/methods", {}).data;
+  const methods = useLogin().data!;
   const [username, setUsername] = useState("");
   const [password, setPassword] = useState("");
   const logIn = useMutation({
     mutationFn: () => send("post", "/auth/login", {}, { username, password }),
     onSuccess(me) {
-      const before = queries.getQueryData<typeof me>(["/auth/me", {}]);
       // What one user has read must not be shown to the next.
-      if (before && before.username !== me.username) return location.reload();
-      queries.setQueryData(["/auth/me", {}], me);
+      if (methods.user && methods.user.username !== me.username) return location.reload();
+      queries.setQueryData(LOGIN, { ...methods, user: me });
       then?.();
     },
   });
@@ -34,12 +34,12 @@ export function Login({ then }: { then?: () => void }) {
       <img src={logo} alt="" width={36} height={36} />
       <h1>{then ? "Your session has ended" : "Log in to Tradewind"}</h1>
       {path === "/login" && refusal && <ErrorNote error={new Error(refusal)} />}
-      {methods?.oidc && (
+      {methods.oidc && (
         <a className="button primary" href={address("/auth/oidc/login", { next: path + location.search })}>
           Continue with single sign-on
         </a>
       )}
-      {methods?.password !== false && (
+      {methods.password && (
         <>
           <Field label="Username">
             <input
@@ -61,7 +61,7 @@ export function Login({ then }: { then?: () => void }) {
             />
           </Field>
           <ErrorNote error={logIn.error} />
-          <Button type="submit" kind={methods?.oidc ? undefined : "primary"} busy={logIn.isPending}>
+          <Button type="submit" kind={methods.oidc ? undefined : "primary"} busy={logIn.isPending}>
             Log in
           </Button>
         </>

@@ -52,8 +52,8 @@ function Tiles({ totals }: Pick<Overview, "totals">) {
     ["Late", totals.late, "warn"],
     ["To answer", totals.questions, "warn"],
     ["Broken files", totals.broken, "bad"],
-    ["Running", totals.running, "info", "/dags?state=active"],
-    ["Queued", totals.queued, undefined, "/dags?state=active"],
+    ["Running", totals.running, "info", "/dags?state=running"],
+    ["Queued", totals.queued, undefined, "/dags?state=running"],
   ];
   return (
     <div className="tiles">
