@@ -58,7 +58,8 @@ _SET_VERSION = Prepared(
 _USE_VERSION = Prepared(lambda _: t.dag.update().where(_THE_DAG).values(binds(t.dag, ["version_id"])))
 _DROP_TAGS = Prepared(lambda _: t.dag_tag.delete().where(t.dag_tag.c.dag_id == sa.bindparam("the_dag")))
 _ADD_TAG = Prepared(lambda _: t.dag_tag.insert().values(binds(t.dag_tag, ["dag_id", "name"])))
-_ADD_CODE = Prepared(lambda dialect: upsert(dialect, t.code).values(binds(t.code, t.code.c.keys())))
+# Content that comes back is dated anew, so that a cleaning which is under way spares it.
+_ADD_CODE = Prepared(lambda dialect: upsert(dialect, t.code, ["stored_at"]).values(binds(t.code, t.code.c.keys())))
 
 
 class Origin(NamedTuple):

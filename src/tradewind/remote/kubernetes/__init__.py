@@ -1,0 +1,1 @@
+"""The Kubernetes executor: a pod for each attempt."""
