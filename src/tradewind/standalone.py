@@ -21,6 +21,7 @@ from typing import NoReturn
 
 from tradewind.config import Settings
 from tradewind.config.lock import lock_home
+from tradewind.config.serving import check_serving
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model.errors import Conflict, Invalid, TradewindError
 from tradewind.model.marks import name_this_process
@@ -54,6 +55,7 @@ def check_sources(settings: Settings) -> None:
 
 
 def listen(settings: Settings) -> socket.socket:
+    check_serving(settings)
     host, port = settings.api.host, settings.api.port
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -164,7 +166,7 @@ class Standalone:
         generated = admin_password(self._settings)
         password = "from TRADEWIND_ADMIN_PASSWORD" if given else generated if sys.stdout.isatty() else password
         print(f"Tradewind runs at {self._settings.base_url}", flush=True)
-        print(f"  Login: admin, password {password}\n  DAGs:  {self._settings.code_folders['dags']}", flush=True)
+        print(f"  First login: admin, password {password}\n  DAGs: {self._settings.code_folders['dags']}", flush=True)
 
     def _fork(
         self, name: str, serve: Callable[[], None], keep: socket.socket | None = None, collect: bool = True
@@ -185,7 +187,7 @@ class Standalone:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
         if collect:
             gc.enable()
-        return _serve_and_leave(serve)
+        return serve_and_leave(serve)
 
     def _leave_with_parent(self) -> None:
         os.read(self._lifeline[0], 1)
@@ -230,7 +232,7 @@ class Standalone:
             self._supervisor.wait()
 
 
-def _serve_and_leave(serve: Callable[[], None]) -> NoReturn:
+def serve_and_leave(serve: Callable[[], None]) -> NoReturn:
     status = 1
     try:
         serve()

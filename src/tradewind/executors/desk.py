@@ -8,10 +8,10 @@ import msgspec
 from tradewind.config import Settings
 from tradewind.model import errors
 from tradewind.model.jobs import LookUpSecret, Reply
-from tradewind.model.orders import Event, Exited, Order, Send, Start
+from tradewind.model.orders import Event, Exited, Logged, Order, Send, Start
 from tradewind.model.requests import Asked, GetConnection, GetVariable, Result, Secret
 from tradewind.model.wire import encode
-from tradewind.operations.requests import Asker, answer
+from tradewind.operations.requests import Asker, Record, answer
 from tradewind.store.database import Store, Unavailable
 
 decode_asked = msgspec.msgpack.Decoder(Asked).decode
@@ -23,8 +23,25 @@ def reply(job: int, asked: Asked, value: Any = None, error: errors.TradewindErro
     return [Send(job, encode(Reply(asked.id, encode(value), (type(error).__name__, str(error)) if error else None)))]
 
 
+def answered(store: Store, asker: Asker, asked: Asked, record: Record | None = None) -> bytes:
+    """The encoded reply, from the database. `Unavailable` passes through, so that the caller can ask again later."""
+    try:
+        return encode(Reply(asked.id, encode(answer(store, asker, asked.request, record))))
+    except Unavailable:
+        raise
+    except errors.TradewindError as error:
+        problem = type(error).__name__, str(error)
+    except Exception as error:  # A value that the database refuses must fail its task, not the caller.
+        problem = "Invalid", f"{type(asked.request).__name__} failed: {str(getattr(error, 'orig', error)).strip()}"
+    return encode(Reply(asked.id, error=problem))
+
+
+def needs_backend(settings: Settings, asked: Asked) -> bool:
+    return bool(settings.secrets.backend) and isinstance(asked.request, GetVariable | GetConnection)
+
+
 class Desk:
-    """Its own jobs have negative ids. `Unavailable` passes through, so that the caller can ask again later."""
+    """Its own jobs have negative ids."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
@@ -47,6 +64,8 @@ class Desk:
 
     def on_event(self, event: Event) -> list[Order]:
         """Deal with what one of the desk's own jobs did."""
+        if isinstance(event, Logged):
+            return []
         if isinstance(event, Exited):
             result = Result(error=f"its process {event.how}")
         elif isinstance((heard := decode_asked(event.message)).request, Result):
@@ -67,12 +86,5 @@ class Desk:
         return orders
 
     def _from_store(self, job: int, asker: Asker, asked: Asked) -> list[Order]:
-        try:
-            return reply(job, asked, answer(self._store, asker, asked.request))
-        except Unavailable:
-            raise
-        except errors.TradewindError as error:
-            return reply(job, asked, error=error)
-        except Exception as error:  # A value that the database refuses must fail its task, not the caller.
-            cause = str(getattr(error, "orig", error)).strip()
-            return reply(job, asked, error=errors.Invalid(f"{type(asked.request).__name__} failed: {cause}"))
+        message = answered(self._store, asker, asked)
+        return [Send(job, message)] if asked.id else []

@@ -1,27 +1,36 @@
 """Asking author code, such as a timetable, from a command or a request, with no scheduler involved."""
 
 import contextlib
+import functools
 import itertools
 import os
 from collections.abc import Iterator
 from typing import Self
 
 import msgspec
+from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
 from tradewind.executors.desk import Desk, decode_asked, reply
+from tradewind.executors.mirror import mirror_in
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model.errors import Invalid
 from tradewind.model.jobs import Job, ListSlots
-from tradewind.model.orders import Exited, Start
-from tradewind.model.requests import Result
+from tradewind.model.orders import Event, Exited, Heard, Order, Send, Start
+from tradewind.model.requests import Asked, Result
 from tradewind.model.wire import Closed, encode
 from tradewind.operations.requests import Asker
 from tradewind.schedules import Bounds, Custom, Slot
-from tradewind.store.database import Store
+from tradewind.store import installation, lookups
+from tradewind.store.database import Store, Unavailable
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 16_384
+
+
+def follow_latest(settings: Settings, db: Connection) -> None:
+    if settings.mirror:
+        mirror_in(settings.mirror).follow(installation.get(db, "snapshot"), functools.partial(lookups.contents, db))
 
 
 class Questions(contextlib.ExitStack):
@@ -29,7 +38,7 @@ class Questions(contextlib.ExitStack):
 
     def __init__(self, settings: Settings, store: Store) -> None:
         super().__init__()
-        self._settings, self._desk = settings, Desk(store, settings)
+        self._settings, self._store, self._desk = settings, store, Desk(store, settings)
         self._ids = itertools.count(1)
         self._channel: Channel | None = None
 
@@ -37,23 +46,42 @@ class Questions(contextlib.ExitStack):
         return self
 
     def ask(self, job: Job, seconds: float) -> Result:
-        channel, number = self._channel or self._start(), next(self._ids)
-        channel.send([Start(id=number, job=encode(job), timeout=seconds)])
+        number = next(self._ids)
         with contextlib.suppress(Closed):
-            while True:
-                for event in channel.wait(60)[0]:
-                    if event.id < 0:
-                        channel.send(self._desk.on_event(event))
-                    elif event.id != number:
-                        continue
-                    elif isinstance(event, Exited):
-                        return Result(error=f"its process {event.how}")
-                    elif isinstance((asked := decode_asked(event.message)).request, Result):
-                        channel.send(reply(number, asked))
+            for event in self._events([Start(id=number, job=encode(job), timeout=seconds)]):
+                if event.id != number:
+                    continue
+                if isinstance(event, Exited):
+                    return Result(error=f"its process {event.how}")
+                if isinstance(event, Heard) and self._channel:
+                    if isinstance((asked := decode_asked(event.message)).request, Result):
+                        self._channel.send(reply(number, asked))
                         return asked.request
-                    else:
-                        channel.send(self._desk.serve(number, Asker("author code"), asked))
+                    self._channel.send(self._desk.serve(number, Asker("author code"), asked))
         return Result(error="its supervisor ended")
+
+    def serve(self, asker: Asker, asked: Asked) -> bytes:
+        """The reply to a request that goes to the secrets backend."""
+        number = next(self._ids)
+        try:
+            events = self._events(self._desk.serve(number, asker, asked), replies_to=number)
+            return next(event.message for event in events if isinstance(event, Send))
+        except Closed:
+            self.close()
+            self._channel = None
+            raise Unavailable("the supervisor of the secrets backend ended") from None
+
+    def _events(self, orders: list[Order], replies_to: int = 0) -> Iterator[Event | Send]:
+        with self._store.read() as db:
+            follow_latest(self._settings, db)
+        channel = self._channel or self._start()
+        channel.send(orders)
+        while True:
+            for event in channel.wait(60)[0]:
+                orders = self._desk.on_event(event) if event.id < 0 else []
+                channel.send(orders)
+                yield from (order for order in orders if isinstance(order, Send) and order.id == replies_to)
+                yield event
 
     def _start(self) -> Channel:
         # A mark of its own, since a new supervisor ends every process that carries its mark.

@@ -39,6 +39,7 @@ class Client:
         self.logs = str(settings.logs_folder)
         self.jobs: dict[int, Supervised] = {}
         self._lease: Timer | None = None
+        self._is_lapsed = False
         sock.setblocking(False)
         self._wire = Wire(sock)
         loop.watch(sock.fileno(), self._on_readable)
@@ -52,6 +53,8 @@ class Client:
             match order := _decode_order(message):
                 case Start():
                     job = self.jobs[order.id] = Supervised(self, order)
+                    if self._is_lapsed:
+                        job.kill()
                     self._hosts.take(order, job.begin)
                 case Send() if order.id in self.jobs:
                     self.jobs[order.id].send(order.message)
@@ -61,9 +64,13 @@ class Client:
                     self._hosts.retire_file_host(order.host)
                 case Renew():
                     self.loop.cancel(self._lease)
-                    self._lease = self.loop.after(order.until - time.monotonic(), self._kill_all)
+                    self._lease = self.loop.after(left := order.until - time.monotonic(), self._lapse)
+                    self._is_lapsed = False
+                    if left <= 0:
+                        self._lapse()
 
-    def _kill_all(self) -> None:
+    def _lapse(self) -> None:
+        self._is_lapsed = True
         for job in list(self.jobs.values()):
             job.kill()
 
@@ -95,7 +102,7 @@ class Supervised:
             self._early.clear()
 
     def _output(self, process: Process, log: str) -> Output:
-        if log.startswith(RELAYED):
+        if log.startswith(RELAYED) and self._client.settings.mirror:
             return Output(process.masker, lambda data: self._client.report(Logged(self._start.id, log, data)))
         return Output(process.masker, f"{self._client.logs}/{log}")
 

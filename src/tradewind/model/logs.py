@@ -28,5 +28,10 @@ def relayed(run: int, writer: str, log: str) -> str:
     return f"{RELAYED}{run}/{writer}/{log}"
 
 
+def parts_of(relayed_log: str) -> tuple[int, str, str]:
+    run, writer, log = relayed_log.removeprefix(RELAYED).split("/", 2)
+    return int(run), writer, log
+
+
 def watcher_log(asset_name: str) -> str:
     return f"asset.watchers/{_hint(asset_name)}.log"

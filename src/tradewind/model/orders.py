@@ -72,7 +72,7 @@ class Logged(Struct, frozen=True, tag=True):
 
     id: int
     log: str
-    data: bytes
+    message: bytes
 
 
 Event = Heard | Exited | Logged

@@ -11,6 +11,7 @@ from tradewind.model.runs import AttemptId
 
 # Of the exchange between workers and the API. A change that an older worker would misread raises it.
 PROTOCOL = 1
+MAX_CALL_BYTES = 512 * 2**20
 
 
 class Ticket(Struct, frozen=True, kw_only=True):
@@ -110,11 +111,12 @@ class Update(Struct, frozen=True, omit_defaults=True):
 
 
 class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Sending it twice does no harm. Each one renews the worker's lease."""
+    """Sending it twice does no harm. Each one renews the worker's lease.
+
+    It comes with a key that the worker has made up, and that counts once the worker has claimed an attempt with it.
+    """
 
     protocol: int
-    # Made up by the worker. It counts once the worker has claimed an attempt with it.
-    key: str
     # By the worker's clock, like the times of its news.
     now: datetime
     worker_id: int = 0
@@ -122,6 +124,8 @@ class Exchange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pid: int = 0
     queues: list[str] = []
     claims: list[str] = []
+    # The same for each repeat of these claims, and never used for others.
+    claim_number: int = 0
     updates: list[Update] = []
     # Asks for `Instructions.stops` and `verdicts`.
     listens: bool = False

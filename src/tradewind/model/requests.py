@@ -311,6 +311,7 @@ class TriggerFired(Request[None], frozen=True):
     xcoms: dict[str, str] = {}
 
 
+WRITES = (SetVariable, DeleteVariable, PushXCom, SetTaskStore, RecordUsage, TriggerRun)
 AnyRequest = (
     MaskSecrets | WriteLog | GetVariable | SetVariable | DeleteVariable | ListVariables | GetConnection | GetXCom
     | GetXComItem | CountXComs | GetXComPage | PushXCom | GetTaskStore | SetTaskStore | FindRuns | FindInstances

@@ -1,6 +1,7 @@
 """What author code may ask of the database, and the answers."""
 
 import functools
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -21,7 +22,8 @@ from tradewind.store.database import Store
 from tradewind.store.state_stores import StateStore
 from tradewind.store.statements import upsert
 
-_WRITES = (r.SetVariable, r.DeleteVariable, r.PushXCom, r.SetTaskStore, r.RecordUsage, r.TriggerRun)
+# Called in the transaction of a request that writes, with its answer.
+Record = Callable[[Connection, Any], None]
 
 
 class Asker(NamedTuple):
@@ -33,11 +35,14 @@ class Asker(NamedTuple):
         return Actor(self.name, "operator")
 
 
-def answer(store: Store, asker: Asker, request: r.Request[Any]) -> Any:
-    with store.write() if isinstance(request, _WRITES) else store.read() as db:
-        if isinstance(request, _WRITES) and asker.attempt:
+def answer(store: Store, asker: Asker, request: r.Request[Any], record: Record | None = None) -> Any:
+    with store.write() if isinstance(request, r.WRITES) else store.read() as db:
+        if isinstance(request, r.WRITES) and asker.attempt:
             _own_instance(db, asker)
-        return _answer(request, db, asker)
+        value = _answer(request, db, asker)
+        if record and isinstance(request, r.WRITES):
+            record(db, value)
+        return value
 
 
 def _own_instance(db: Connection, asker: Asker) -> tuple[AttemptId, str, int]:
@@ -237,6 +242,4 @@ def _get_asset(request: r.GetAsset, db: Connection, asker: Asker) -> Any:
 
 @_answer.register
 def _read_code(request: r.ReadCode, db: Connection, asker: Asker) -> bytes:
-    if (content := lookups.code(db, request.digest)) is None:
-        raise NotFound("the run's code is no longer stored: clear the run so that it takes the latest")
-    return content
+    return lookups.contents(db, [request.digest])[request.digest]

@@ -147,6 +147,10 @@ class Worker:
                 from tradewind.runtime.plugin_list import list_plugins
 
                 _compute(list_plugins)
+            case jobs.ListConnectionTypes():
+                from tradewind.runtime.connection_types import connection_types
+
+                _compute(connection_types)
             case jobs.HostTriggers():
                 from tradewind.runtime.triggers import host_triggers
 

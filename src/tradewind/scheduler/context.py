@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
-from tradewind.executors.mirror import mirror_in
+from tradewind.executors.once import follow_latest
 from tradewind.model.code import Manifest, Source, digest_of
 from tradewind.model.jobs import Code, Job
 from tradewind.model.orders import Order, Start
@@ -85,6 +85,7 @@ class Context:
             content = snapshot and lookups.code(self.db, snapshot)
             self.snapshot, self.manifest = snapshot, msgspec.json.decode(content or b"{}", type=Manifest)
             vars(self).pop("python_code", None)
+            follow_latest(self.settings, self.db)
 
     @functools.cached_property
     def python_code(self) -> str:
@@ -99,8 +100,6 @@ class Context:
         return Code(self.sources[run.record.id], run.record.snapshot, run.graph.dag.profile.for_jobs())
 
     def start(self, purpose: LiveJob, job: Job, **options: Any) -> int:
-        if self.settings.mirror:
-            mirror_in(self.settings.mirror).follow(self.snapshot, functools.partial(lookups.contents, self.db))
         number = next(self.ids)
         self.jobs[number] = purpose
         self.undo.append(lambda: self.jobs.pop(number))

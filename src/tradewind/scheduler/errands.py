@@ -31,6 +31,7 @@ class Errands:
         self.executors = Executors(context.settings) if context.member else None
         self._new: list[tuple[Errand, str, str, int, bool]] = []
         self._verdicts: dict[AttemptId, Verdict] = {}
+        self._stops: dict[AttemptJob, str] = {}
         self._over: list[AttemptId] = []
         self.count = 0
 
@@ -101,9 +102,7 @@ class Errands:
         return revoked
 
     def stop(self, job: AttemptJob, reason: str) -> None:
-        self.flush()
-        if not self._revoke(job, Gone(reason)):
-            assignments.stop(self._c.db, job.id, reason)
+        self._stops[job] = reason
 
     def on_claimed(self, job: AttemptJob) -> None:
         self._c.timers.set(None, (self._remind, job))
@@ -119,11 +118,16 @@ class Errands:
         self._c.mail.append(Withdraw(job.executor, job.id, state in (TaskState.FAILED, TaskState.UP_FOR_RETRY)))
 
     def flush(self) -> None:
+        """After the instances are stored: the execution API takes its locks in that order too."""
         if self._over or self._verdicts or self._new:
             assignments.remove(self._c.db, self._over)
             assignments.judge(self._c.db, self._verdicts.items())
             assignments.add(self._c.db, self._new)
             self._over, self._verdicts, self._new = [], {}, []
+        for job, reason in self._stops.items():
+            if not self._revoke(job, Gone(reason)):
+                assignments.stop(self._c.db, job.id, reason)
+        self._stops.clear()
 
 
 def waits_for(executor: str, queue: str) -> str:

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from tradewind.config import Settings
 from tradewind.executors.desk import Desk, decode_asked, reply
 from tradewind.model.errors import Conflict
-from tradewind.model.logs import RELAYED
+from tradewind.model.logs import parts_of
 from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Stop
 from tradewind.model.remote import Dispatched
 from tradewind.model.requests import Asked, CallbacksDone, Finish, PushXCom, Result, Started, TriggerFired, Verdict
@@ -130,9 +130,9 @@ class Scheduler:
 
     def _store_log(self, event: Logged) -> None:
         with contextlib.suppress(Conflict, ValueError), self._store.write() as db:  # Its run may have been deleted.
-            run, writer, name = event.log.removeprefix(RELAYED).split("/", 2)
-            size = logs.append(db, int(run), name, writer, 0, b"")
-            logs.append(db, int(run), name, writer, size, event.data)
+            run, writer, name = parts_of(event.log)
+            size = logs.append(db, run, name, writer, 0, b"")
+            logs.append(db, run, name, writer, size, event.message)
 
     def _apply(self, cache: Cache | Triggerer, settle: bool = True) -> None:
         if self._notified:

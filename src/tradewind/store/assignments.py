@@ -8,12 +8,13 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.model.code import digest_of
+from tradewind.model.errors import Invalid
 from tradewind.model.remote import Errand, News
 from tradewind.model.requests import Verdict
 from tradewind.model.runs import AttemptId
 from tradewind.store import notices
 from tradewind.store import tables as t
-from tradewind.store.database import store_of
+from tradewind.store.database import Unavailable, store_of
 from tradewind.store.statements import Prepared, binds
 
 _a = t.assignment.c
@@ -33,6 +34,7 @@ _COLUMNS = [
     "pool_slots",
     "is_backfill",
     "digest",
+    "log",
     "errand",
 ]
 _ADD = Prepared(lambda _: t.assignment.insert().values(binds(t.assignment, _COLUMNS) | {"write_number": 0}).inline())
@@ -64,7 +66,15 @@ def add(db: Connection, errands: Iterable[tuple[Errand, str, str, int, bool]]) -
     rows, store = [], store_of(db)
     for errand, *place in errands:
         ticket, sealed = errand.ticket, store.encrypt(msgspec.json.encode(errand).decode())
-        values = [*ticket.attempt, ticket.dag_id, ticket.task_id, *place, digest(ticket.credential), sealed]
+        values = [
+            *ticket.attempt,
+            ticket.dag_id,
+            ticket.task_id,
+            *place,
+            digest(ticket.credential),
+            errand.start.log,
+            sealed,
+        ]
         rows.append(dict(zip(_COLUMNS, values, strict=True)))
     _ADD.run(db, rows)
 
@@ -107,4 +117,10 @@ def tell(db: Connection, news: Iterable[tuple[str, News]]) -> None:
 def take_news(db: Connection, scheduler: int) -> list[News]:
     rows = _TAKE_ALL.rows(db) if scheduler == notices.SOLE else _TAKE_MINE.rows(db, scheduler=scheduler)
     store = store_of(db)
-    return [item for _, news in sorted(rows) for item in msgspec.json.decode(store.decrypt(news), type=list[News])]
+    try:
+        texts = [store.decrypt(news) for _, news in sorted(rows)]
+    except Invalid:
+        raise Unavailable(
+            "another component uses a key that this one lacks: give all the same [core] fernet_key"
+        ) from None
+    return [item for text in texts for item in msgspec.json.decode(text, type=list[News])]

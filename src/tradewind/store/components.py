@@ -10,6 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from tradewind.model.errors import Invalid
 from tradewind.model.remote import Gone, News
 from tradewind.model.runs import AttemptId
 from tradewind.store import assignments, notices
@@ -17,7 +18,7 @@ from tradewind.store import tables as t
 from tradewind.store.database import Store, Unavailable
 from tradewind.store.statements import Prepared
 
-Kind = Literal["scheduler", "triggerer", "dag_processor", "worker"]
+Kind = Literal["scheduler", "triggerer", "dag_processor", "api_server", "worker"]
 # The seconds between heartbeats, and the lease: of a component that others stand in for, and under `standalone`.
 _SHARED, _ALONE = (2, 10), (10, 30)
 _KEPT_AFTER_END = timedelta(days=1)
@@ -110,7 +111,7 @@ class Membership:
         self._seen, self.due_at = seen, now + self._pause
 
     def _join(self) -> None:
-        listens = self.is_shared and self._kind != "dag_processor"
+        listens = self.is_shared and self._kind in notices.LISTENERS
         with self._store.write() as db:
             if listens and not self._store.is_sqlite:
                 # Whoever is posting a notice at this moment would leave this process out.
@@ -120,10 +121,23 @@ class Membership:
             elif not self.is_shared:
                 end_all(db, *["scheduler", "triggerer"] if self._kind == "scheduler" else [self._kind])
             db.execute(t.component.delete().where(_c.ended_at < datetime.now(UTC) - _KEPT_AFTER_END))
-            joined = join(db, self._kind, self._lease, is_shared=self.is_shared)
+            joined = join(db, self._kind, self._lease, is_shared=self.is_shared, key_sample=self._key_sample(db))
             if listens:
                 notices.post(db, "members")
         self.id, self._store.fence = joined, self._fence if self.is_shared else None
+
+    def _key_sample(self, db: Connection) -> str | None:
+        if not self.is_shared:
+            return None
+        recent = _c.seen_at > datetime.now(UTC) - timedelta(seconds=self._lease)
+        for other in db.execute(sa.select(t.component).where(LIVE, recent, _c.key_sample.is_not(None))):
+            try:
+                self._store.decrypt(other.key_sample)
+            except Invalid:
+                raise Invalid(
+                    f"the {other.kind} on {other.hostname} has another key: give all the same [core] fernet_key"
+                ) from None
+        return self._store.encrypt("")
 
     def _fence(self, db: Connection) -> None:
         if not _FENCE.rows(db, the_id=self.id):

@@ -57,7 +57,8 @@ class Store:
     def of(cls, settings: Settings, *, check_connections: bool = True) -> "Store":
         """Connect, assuming that the schema is current. `store.schema.open_store` makes sure of that."""
         store = cls(settings.database_url, lambda: fernet_key(settings), check_connections=check_connections)
-        store.direct_url = _parse_url(settings.database.direct_url or settings.database_url)
+        if settings.database.direct_url:
+            store.direct_url = _parse_url(settings.database.direct_url)
         return store
 
     def yield_to_others(self, seconds: float) -> None:
@@ -127,6 +128,8 @@ class Store:
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON"
             )
         else:
+            if self.direct_url is not self.url:  # A pooler may give each transaction another session.
+                driver.prepare_threshold = None
             driver.execute(f"SET TIME ZONE 'UTC'; SET lock_timeout = '{LOCK_TIMEOUT}s'")
 
     def close(self) -> None:

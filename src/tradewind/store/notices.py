@@ -17,6 +17,7 @@ from tradewind.store.statements import Prepared, binds
 Topic = Literal["run", "trigger", "dag", "assets", "backfill", "watched", "pools", "slots", "code", "members"]
 # The recipient while no component asks for copies: the scheduler of `standalone` or of a local run.
 SOLE = 0
+LISTENERS = ("scheduler", "triggerer")
 NOTICE_CHANNEL, NEWS_CHANNEL = "tradewind", "tradewind_news"
 
 _SCHEDULER_LOCK = 0x7363686564
@@ -24,7 +25,7 @@ _n, _c = t.notice.c, t.component.c
 
 
 def _post_to_all(_: object) -> sa.Insert:
-    listens = _c.is_shared & (_c.kind != "dag_processor") & _c.ended_at.is_(None)
+    listens = _c.is_shared & sa.or_(*(_c.kind == kind for kind in LISTENERS)) & _c.ended_at.is_(None)
     listeners = sa.select(sa.literal_column("1")).subquery().outerjoin(t.component, listens)
     copies = sa.select(
         sa.func.coalesce(_c.id, sa.literal_column(str(SOLE))), *binds(t.notice, ["topic", "key"]).values()

@@ -25,7 +25,9 @@ component = Table(
     required("is_shared", Boolean, False),
     # Of a scheduler: what it waits for from the others.
     Column("wants", Json(Wants)),
-    # Of a worker: the queues that it serves, and the digest of its credential.
+    # Of a server in a fleet: a Fernet token, by which the next to join sees whether it has the same key.
+    Column("key_sample", Text),
+    # Of a worker: the queues that it serves, and the digest of its key.
     Column("queues", Json(list[str])),
     Column("digest", Text),
     Index("component_live_ix", "kind", sqlite_where=_LIVE, postgresql_where=_LIVE),
@@ -53,7 +55,9 @@ assignment = Table(
     Column("digest", Name, nullable=False, unique=True),
     # An `Errand`, as a Fernet token.
     required("errand", Text),
+    required("log", Text),
     Column("worker_id", Id),
+    Column("claim_number", Id),
     # Why it is to be stopped.
     Column("stop", Text),
     Column("verdict", Text),

@@ -120,7 +120,6 @@ dag_run = Table(
     Index(None, "dag_id", "run_after"),
     Index(None, "state", "dag_id"),
     Index(None, "backfill_id"),
-    Index(None, "end_date"),
     # For lists across all DAGs. These change only with the state, so they cost a task nothing.
     *(Index(None, name) for name in ("run_after", "logical_date", "start_date", "end_date")),
     sqlite_autoincrement=True,

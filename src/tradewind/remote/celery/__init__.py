@@ -1,0 +1,1 @@
+"""The Celery executor. Messages carry tickets only, so it needs no result backend."""
