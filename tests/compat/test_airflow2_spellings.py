@@ -101,3 +101,10 @@ def test_the_files_place(version, kind):
     dag = DAG("d", airflow_version=version)
     dag.fileloc = f"{author_settings().code_folders['dags']}/sales/load.py"
     assert dag.relative_fileloc == kind("sales/load.py")
+
+
+def test_a_group_knows_the_tasks_that_were_wired_to_it_before_it_was_filled():
+    with DAG("d"):
+        group = TaskGroup("g")
+        EmptyOperator(task_id="a") >> group >> EmptyOperator(task_id="z")
+    assert (group.upstream_task_ids, group.downstream_task_ids) == ({"a"}, {"z"})

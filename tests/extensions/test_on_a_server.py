@@ -296,3 +296,43 @@ def test_a_callback_that_no_signal_reaches_cannot_hold_up_the_retry(new_server):
         """,
     )
     assert (run.state, "in deaf" in run.log("t")) == ("success", True)
+
+
+def test_a_clear_purges_the_backend_and_a_missed_sla_is_mailed(new_server, new_mailbox):
+    mailbox = new_mailbox()
+    smtp = {"smtp.smtp_host": "127.0.0.1", "smtp.smtp_port": mailbox.port, "smtp.smtp_starttls": False}
+    server = new_server(settings=smtp | {"core.xcom_backend": "shelf.Shelf"})
+    server.write("plugins/notes.py", NOTE)
+    server.write(
+        "plugins/shelf.py",
+        """
+        from airflow.sdk.bases.xcom import BaseXCom
+        from notes import note
+        class Shelf(BaseXCom):
+            purge = staticmethod(lambda xcom: note("shelf", f"purge {xcom.value}"))
+        """,
+    )
+    server.start()
+    server.add_dag(
+        "late",
+        """
+        from datetime import datetime, timedelta
+        from airflow import DAG
+        from airflow.decorators import task
+        from notes import note
+
+        day = {"start_date": datetime(2024, 1, 2), "end_date": datetime(2024, 1, 2, 23)}
+        with DAG("late", schedule_interval="@daily", **day):
+            @task(sla=timedelta(hours=1), email="oncall@example.com")
+            def load(ti):
+                note("shelf", f"push {ti.try_number}")
+                return ti.try_number
+            load()
+        """,
+    )
+    (run,) = until("the run", lambda: server.runs("late"))
+    until("the mail", lambda: mailbox.mails)
+    assert (mailbox.recipients, mailbox.mails[0]["Subject"]) == ([["oncall@example.com"]], "SLA missed in DAG late")
+    assert "load on 2024-01-02T00:00:00+00:00" in mailbox.bodies()[0]
+    run.wait().clear()
+    assert (run.wait().xcom("load"), server.lines("shelf")) == (2, ["push 1", "purge 1", "push 2"])

@@ -27,7 +27,7 @@ def check(
 
     try:
         if folder:
-            _point_at(folder)
+            point_at(folder)
         settings = load_settings(own_keys=False)
         if not (reports := check_folders(settings)):
             raise Invalid(f"there is no DAG file in {settings.code_folders['dags']}: name the folder that has them")
@@ -49,7 +49,7 @@ def check(
     raise typer.Exit(1 if failing else 0)
 
 
-def _point_at(folder: Path) -> None:
+def point_at(folder: Path) -> None:
     """By the environment, which the parsing processes inherit."""
     top = Path(os.path.abspath(folder))
     if not top.is_dir():
@@ -65,9 +65,9 @@ def _lines(report: "FileReport", fails: bool, verbose: bool) -> list[str]:
     verdict = "FAIL" if fails else "warn" if report.findings else "ok"
     names = [dag.dag_id for dag in report.dags]
     held = ", ".join(names) if len(names) <= 3 else f"{len(names)} DAGs"
-    lines = [f"{verdict:4}  {_short(report.path)}: " + ((held or "no DAGs") if report.loads else "does not load")]
+    lines = [f"{verdict:4}  {short(report.path)}: " + ((held or "no DAGs") if report.loads else "does not load")]
     for finding in report.findings:
-        place = [_short(finding.file)] * (finding.file != report.path) + [f"line {finding.line}"] * bool(finding.line)
+        place = [short(finding.file)] * (finding.file != report.path) + [f"line {finding.line}"] * bool(finding.line)
         said = [", ".join(place), "" if finding.is_error else "warning", finding.message]
         lines += [
             *(f"      {line}" for line in ": ".join(filter(None, said)).splitlines()),
@@ -83,5 +83,5 @@ def _lines(report: "FileReport", fails: bool, verbose: bool) -> list[str]:
     return lines
 
 
-def _short(path: str) -> str:
+def short(path: str) -> str:
     return path.removeprefix(f"{os.getcwd()}/")

@@ -22,7 +22,7 @@ RULES = {
     "skipped-join": Rule("error", "A task after a branch is skipped whichever way the branch goes"),
     "parse-time-network": Rule("warning", "The file uses the network or runs a program whenever it is executed"),
     "parse-time-variable": Rule("warning", "The file reads a Variable or Connection whenever it is executed"),
-    "slow-import": Rule("warning", "A slow library is imported at the top, though only tasks use it", ("max_seconds",)),
+    "slow-import": Rule("note", "A slow library is imported at the top, though only tasks use it", ("max_seconds",)),
     "wall-clock": Rule("warning", "A task takes its date from the clock, and not from its run"),
     "sql-clock": Rule("warning", "SQL takes its date from the clock, and not from its run"),
     "appending-write": Rule("warning", "A retry would append the same rows again", ("without_retries",)),

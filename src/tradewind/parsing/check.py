@@ -3,6 +3,7 @@
 import os
 import re
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
-from tradewind.executors.desk import decode_asked, reply
+from tradewind.executors.desk import Desk, decode_asked, reply
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model import requests as r
 from tradewind.model.code import path_of
@@ -21,6 +22,7 @@ from tradewind.model.orders import Event, Exited, Order, Start
 from tradewind.model.profile import UNSETTLED
 from tradewind.model.secrets import ConnectionData
 from tradewind.model.wire import encode
+from tradewind.operations.requests import Asker
 from tradewind.parsing.folders import Folders
 from tradewind.parsing.libraries import Libraries
 from tradewind.parsing.processor import explain_exit
@@ -55,18 +57,21 @@ class FileReport(Struct):
 
 
 def check_folders(settings: Settings) -> list[FileReport]:
-    folders = Folders(settings)
-    contents, libraries = folders.scan(("dags", "plugins", "config")).contents, Libraries()
-    for name, file in folders.files.items():
-        if file.digest and name.endswith(".py"):
-            libraries.read(name, contents[file.digest])
-    return _Check(settings, folders, libraries).run()
+    return Check(settings).run()
 
 
-class _Check:
-    def __init__(self, settings: Settings, folders: Folders, libraries: Libraries) -> None:
-        self._settings, self._folders, self._libraries = settings, folders, libraries
-        self._queue = deque(name for name in folders.files if folders.is_dag_file(name))
+class Check:
+    """`only` has the paths of files and folders to keep to. A `desk` gives the real Variables and Connections."""
+
+    def __init__(self, settings: Settings, only: Sequence[str] = (), desk: Desk | None = None) -> None:
+        folders, libraries = Folders(settings), Libraries()
+        contents = folders.scan(("dags", "plugins", "config")).contents
+        for name, file in folders.files.items():
+            if file.digest and name.endswith(".py"):
+                libraries.read(name, contents[file.digest])
+        self._settings, self._folders, self._libraries, self._desk = settings, folders, libraries, desk
+        self._timeout, self._only = settings.core.dagbag_import_timeout, tuple(f"{path}/" for path in only) or ("",)
+        self._queue = deque(name for name in folders.files if folders.is_dag_file(name) and self._is_wanted(name))
         self._reports = {name: FileReport(path_of(name, folders.roots)) for name in self._queue}
         self._running: dict[int, str] = {}
         self._jobs = 0
@@ -74,7 +79,7 @@ class _Check:
         self._cold: set[str] = set()
 
     def run(self) -> list[FileReport]:
-        for name in self._folders.problems:
+        for name in filter(self._is_wanted, self._folders.problems):
             if problem := self._folders.problem_with(name):
                 self._fail(self._reports.setdefault(name, FileReport(path_of(name, self._folders.roots))), problem)
         # A mark of its own, since a new supervisor ends every process that carries its mark.
@@ -95,15 +100,24 @@ class _Check:
                     report.findings.append(Finding("import_error", message, "Rename one of them.", report.path))
         return reports
 
+    def _is_wanted(self, name: str) -> bool:
+        return f"{path_of(name, self._folders.roots)}/".startswith(self._only)
+
+    def _job(self, file: str) -> ParseFile:
+        return ParseFile(file=file, shared=self._folders.specs.shared, inspect=True)
+
+    def _take_result(self, report: FileReport, result: r.Result) -> None:
+        report.findings = msgspec.msgpack.decode(result.value, type=list[Finding])
+
     def _start(self, file: str) -> Start:
         self._jobs += 1
         self._running[self._jobs], self._reports[file].findings = file, []
-        job, timeout = encode(ParseFile(file=file, inspect=True)), self._settings.core.dagbag_import_timeout
-        return Start(
-            id=self._jobs, job=job, timeout=timeout, imports=() if file in self._cold else self._libraries.guess(file)
-        )
+        imports = () if file in self._cold else self._libraries.guess(file)
+        return Start(id=self._jobs, job=encode(self._job(file)), timeout=self._timeout, imports=imports)
 
     def _on_event(self, event: Event) -> list[Order]:
+        if self._desk and event.id < 0:
+            return self._desk.on_event(event)
         if (file := self._running.get(event.id)) is None:
             return []
         report = self._reports[file]
@@ -112,6 +126,8 @@ class _Check:
         else:
             try:
                 asked = decode_asked(event.message)
+                if self._desk and isinstance(asked.request, r.GetVariable | r.GetConnection):
+                    return self._desk.serve(event.id, Asker("author code"), asked)
                 if not isinstance(asked.request, r.Parsed):
                     return reply(event.id, asked, self._answer(report, asked.request))
                 self._take(file, asked.request)
@@ -126,7 +142,7 @@ class _Check:
         """As an empty installation would, but with stand-ins for what the file has been seen to fail without."""
         match request:
             case r.Result():
-                report.findings = msgspec.msgpack.decode(request.value, type=list[Finding])
+                self._take_result(report, request)
                 return None
             case r.GetVariable():
                 return r.Secret(_STAND_IN if _noted(report.variables, request.key).is_missing else None)

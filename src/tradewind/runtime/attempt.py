@@ -47,13 +47,14 @@ def prepare(dag: DAG) -> None:
                     jinja.compiled(task.get_template_env(), text)
 
 
-def run_attempt(dag: DAG, job: RunTask) -> None:
+def run_attempt(dag: DAG, job: RunTask) -> BaseException | None:
+    """Returns what the task raised, for a debugger."""
     context = context_for(dag, job.run, job.instance)
     if "ti" not in context:
         error = f"DAG {dag.dag_id!r} no longer has the task {job.instance.task_id!r} when its file is executed"
         print(error, file=sys.stderr)
         link.ask(Finish(Failed(error=error)))
-        return
+        return None
     ti: TaskInstance = context["ti"]
     ti.lengths, ti.reschedule_count = job.lengths, job.reschedule_count
     if job.instance_count is not None:
@@ -64,7 +65,7 @@ def run_attempt(dag: DAG, job: RunTask) -> None:
     contexts.current.append(context)
     try:
         with listening() if plugins.active.listeners else contextlib.nullcontext():
-            attempt.run()
+            return attempt.run()
     finally:
         contexts.current.pop()
         export(attempt.outer_environment)
@@ -81,7 +82,7 @@ class _Attempt:
         self.outer_environment: dict[str, str | None] = {}
         self.rendered = False
 
-    def run(self) -> None:
+    def run(self) -> BaseException | None:
         ti, error, pid = self.ti, None, os.getpid()
         try:
             with Interruptions(ti) as interruptions:
@@ -112,6 +113,7 @@ class _Attempt:
             link.tell(CallbacksDone())
         if isinstance(error, KeyboardInterrupt):
             raise error
+        return error
 
     def _work(self, interruptions: Interruptions) -> Outcome:
         task, context = self._render(), self.context

@@ -106,8 +106,11 @@ class TaskDecorator(_Decorated[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> PlainXComArg:
         options = self._options()
         kwargs = self._fixed | kwargs
-        self._parameters.check_call(options["task_id"], len(args), kwargs, dialect.FILLED)
-        return self._output(self.operator_class(**options, op_args=args, op_kwargs=kwargs))
+        operator = self.operator_class(**options, op_args=args, op_kwargs=kwargs)
+        # Its operator may add arguments, as Snowpark's does the session.
+        given = getattr(operator, "op_kwargs", kwargs)
+        self._parameters.check_call(options["task_id"], len(args), given, dialect.FILLED)
+        return self._output(operator)
 
     def expand(self, **mapped_kwargs: Any) -> PlainXComArg:
         """One instance for each item of a list or dict or, given several, for each combination."""

@@ -53,6 +53,9 @@ class TaskGroup(Wirable):
         self.ui_fgcolor = ui_fgcolor
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self._before: list[Wirable] = []
+        # The tasks that were wired to the group as a whole.
+        self.upstream_task_ids: set[str] = set()
+        self.downstream_task_ids: set[str] = set()
         if parent_group is not None and group_id is not None:
             check_id("group id", group_id, MAX_GROUP_ID_LENGTH)
             if "." in group_id:
@@ -177,6 +180,12 @@ class TaskGroup(Wirable):
     def _note_upstream(self, other: Wirable) -> None:
         if other is not self:
             self._before.append(other)
+        if not isinstance(other, TaskGroup):
+            self.upstream_task_ids.update(task.task_id for task in other.leaves)
+
+    def _note_downstream(self, other: Wirable) -> None:
+        if not isinstance(other, TaskGroup):
+            self.downstream_task_ids.update(task.task_id for task in other.roots)
 
 
 class MappedTaskGroup(TaskGroup):
