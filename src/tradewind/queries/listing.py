@@ -30,7 +30,7 @@ _BIND_TYPES: dict[type, Any] = {
     str: sa.Text, int: sa.BigInteger, float: sa.Double, bool: sa.Boolean, datetime: Moment,
 }  # fmt: skip
 # For each filter in use, the types of its values. With the order, this decides a statement's SQL.
-_Form = tuple[tuple[str, tuple[type, ...]], ...]
+Form = tuple[tuple[str, tuple[type, ...]], ...]
 # In a form, these stand for the limit to the caller's DAGs, by whether it names the hidden ones.
 _LIMITS = {True: "all but some DAGs", False: "just some DAGs"}
 
@@ -84,9 +84,7 @@ class Listing(Generic[T]):
         return self.items(db, Search(filters))
 
     def items(self, db: Connection, search: Search) -> list[T]:
-        form, values = self._bind(db, search.filters)
-        statement = self._rows_statement(form, self._order(search), False, None)
-        return self._shaped(db, statement.rows(db, **values, limit=search.limit, offset=search.offset))
+        return self._shaped(db, self._rows(db, search, False, None))
 
     def page(self, db: Connection, search: Search) -> Page[T]:
         if search.cursor is not None:
@@ -101,13 +99,9 @@ class Listing(Generic[T]):
         return int(self._count_statement(form, capped).rows(db, **values)[0][0])
 
     def _page_by_cursor(self, db: Connection, search: Search) -> Page[T]:
-        form, values = self._bind(db, search.filters)
-        order = self._order(search)
-        keys = [column for column, _ in self._keys(order)]
+        keys = [column for column, _ in self._keys(self._order(search))]
         backwards, position = _read_cursor(search.cursor, keys) if search.cursor else (False, ())
-        statement = self._rows_statement(form, order, backwards, tuple(map(type, position)))
-        values |= {f"at_{n}": value for n, value in enumerate(position)}
-        rows = statement.rows(db, **values, limit=search.limit + 1, offset=0)
+        rows = self._rows(db, search._replace(limit=search.limit + 1, offset=0), backwards, position)
         more, rows = len(rows) > search.limit, rows[: search.limit][:: -1 if backwards else 1]
         after, before = (True, more) if backwards else (more, bool(position))
         return Page(
@@ -117,6 +111,14 @@ class Listing(Generic[T]):
             _write_cursor(True, rows[0][-len(keys) :]) if rows and before else None,
         )
 
+    def _rows(self, db: Connection, search: Search, backwards: bool, position: Sequence[Any] | None) -> list[Any]:
+        """With a position, even an empty one, each row ends with the keys that it is sorted by."""
+        form, values = self._bind(db, search.filters)
+        kinds = None if position is None else tuple(map(type, position))
+        values |= {f"at_{n}": value for n, value in enumerate(position or ())}
+        statement = self._rows_statement(form, self._order(search), backwards, kinds)
+        return statement.rows(db, **values, limit=search.limit, offset=search.offset)
+
     @functools.cached_property
     def _row(self) -> Any:
         return namedtuple("Row", self._select().selected_columns.keys())
@@ -124,7 +126,7 @@ class Listing(Generic[T]):
     def _shaped(self, db: Connection, rows: list[Any]) -> list[T]:
         return self._shape(db, list(map(self._row._make, rows)))
 
-    def _bind(self, db: Connection, given: Mapping[str, Any]) -> tuple[_Form, dict[str, Any]]:
+    def _bind(self, db: Connection, given: Mapping[str, Any]) -> tuple[Form, dict[str, Any]]:
         all_but, values = visibility.limit_on(db, self.table)
         form: list[tuple[str, tuple[type, ...]]] = [] if all_but is None else [(_LIMITS[all_but], ())]
         for name, value in sorted(given.items()):
@@ -151,21 +153,22 @@ class Listing(Generic[T]):
         descending = bool(keys) and keys[0][1]
         return keys + [(c, descending) for c in self.table.primary_key if not any(c is key for key, _ in keys)]
 
-    def _conditions(self, form: _Form) -> list[Expression]:
+    def _condition(self, name: str, kinds: tuple[type, ...]) -> Expression:
+        if name in _LIMITS.values():
+            return visibility.condition(self.table, name == _LIMITS[True], sa.bindparam("shown_dags", type_=sa.Text))
+        binds = [sa.bindparam(f"{name}__{n}", type_=_BIND_TYPES[kind]) for n, kind in enumerate(kinds)]
+        return self.filters[name].where(binds)
+
+    def _conditions(self, form: Form) -> list[Expression]:
         own: list[Expression] = []
         of_run: list[Expression] = []
         for name, kinds in form:
-            if name in _LIMITS.values():
-                dags = sa.bindparam("shown_dags", type_=sa.Text)
-                own.append(visibility.condition(self.table, name == _LIMITS[True], dags))
-                continue
-            binds = [sa.bindparam(f"{name}__{n}", type_=_BIND_TYPES[kind]) for n, kind in enumerate(kinds)]
-            (of_run if self.filters[name].on_run else own).append(self.filters[name].where(binds))
+            (of_run if name in self.filters and self.filters[name].on_run else own).append(self._condition(name, kinds))
         if of_run:
             own.append(self.table.c.dag_run_id.in_(sa.select(t.dag_run.c.id).where(*of_run).correlate(None)))
         return own
 
-    def _build_count(self, form: _Form, capped: bool) -> Prepared:
+    def _build_count(self, form: Form, capped: bool) -> Prepared:
         counted = sa.select(sa.func.count()).select_from(self.table).where(*self._conditions(form))
         if capped:
             some: sa.Select[Any] = counted.with_only_columns(sa.literal_column("1")).limit(COUNT_LIMIT)
@@ -173,7 +176,7 @@ class Listing(Generic[T]):
         return Prepared(lambda _: counted)
 
     def _build_rows(
-        self, form: _Form, order: Sequence[str], backwards: bool, position: tuple[type, ...] | None
+        self, form: Form, order: Sequence[str], backwards: bool, position: tuple[type, ...] | None
     ) -> Prepared:
         keys = [(column, descending != backwards) for column, descending in self._keys(order)]
         select = self._select().where(*self._conditions(form)).order_by(*(_sorted(*key) for key in keys))
