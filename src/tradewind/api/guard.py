@@ -38,7 +38,9 @@ class Guard:
         app = self._app
         if scope["type"] == "http":
             headers = Headers(scope=scope)
-            if objection := self._objection(headers.get("host", "").lower(), headers.get("origin")):
+            # Workers call by whatever name their network has, and no browser holds their keys.
+            is_worker = scope["path"].startswith("/execution/") and "origin" not in headers
+            if not is_worker and (objection := self._objection(headers.get("host", "").lower(), headers.get("origin"))):
                 app = refusal(objection)
             # A proxy may pass the prefix on, or take it off.
             if self._prefix and f"{scope['path']}/".startswith(f"{self._prefix}/"):

@@ -42,10 +42,12 @@ class _Server(uvicorn.Server):
             self._wake()
 
 
-def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None]) -> None:
+def serve(settings: Settings, sock: socket.socket, ready: Callable[[], None], shared: bool = False) -> None:
     """Serve on a bound socket until SIGTERM or SIGINT. `ready` blocks until the database's schema is current."""
     check_serving(settings)
     store, proxies = Store.of(settings), trusted_proxies(settings)
+    if shared:
+        store.yield_to_others(10)
     config = uvicorn.Config(
         create_app(settings, store),
         loop="uvloop",
