@@ -14,8 +14,8 @@ export default defineConfig({
     assetsDir: "static",
     // The content policy allows no data: addresses.
     assetsInlineLimit: 0,
-    // The first with light-dark() and popovers.
-    target: ["chrome123", "firefox125", "safari17.5"],
+    // The first with light-dark(), round() and popovers.
+    target: ["chrome125", "firefox125", "safari17.5"],
     reportCompressedSize: false,
   },
   server: { proxy: Object.fromEntries(["/api/", "/ui/", "/auth/"].map((path) => [path, { target: server }])) },

@@ -6,7 +6,7 @@ import { dagLink } from "../lib/links";
 import { navigate } from "../lib/router";
 import { fromWallClock, toWallClock, useZone } from "../lib/time";
 import { ParamFields } from "./ParamFields";
-import { changedValues, type Drafts, type Params } from "./params";
+import { changedValues, type Drafts, isOptional, type Params } from "./params";
 import { isReady, Preview, usePreview } from "./Preview";
 import { UnpauseChoice, useUnpause } from "./Trigger";
 
@@ -92,14 +92,6 @@ export function Backfill({ dag, onClose }: { dag: Schema["DagDetails"]; onClose:
         </Field>
       </div>
       <Checkbox label="Newest first" checked={backwards} onChange={setBackwards} />
-      {!!Object.keys(params).length && (
-        <details open={Object.values(params).some((param) => param.value == null)}>
-          <summary>Params</summary>
-          <div className="stack">
-            <ParamFields params={params} drafts={drafts} onChange={setDrafts} />
-          </div>
-        </details>
-      )}
       <Preview
         query={preview}
         noun="run"
@@ -107,6 +99,14 @@ export function Backfill({ dag, onClose }: { dag: Schema["DagDetails"]; onClose:
         none="No slot between these dates needs a run."
         row={(run) => <Time at={run.logical_date} />}
       />
+      {!!Object.keys(params).length && (
+        <details open={Object.values(params).some((param) => param.value == null && !isOptional(param))}>
+          <summary>Params</summary>
+          <div className="stack">
+            <ParamFields params={params} drafts={drafts} onChange={setDrafts} />
+          </div>
+        </details>
+      )}
       {dag.is_paused && <UnpauseChoice checked={unpausing} onChange={setUnpausing} />}
     </FormDialog>
   );

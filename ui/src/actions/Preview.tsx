@@ -35,13 +35,13 @@ export function Preview<Row>({ query, noun, verb, none, row }: PreviewProps<Row>
   const rows = query.data;
   return (
     <section className="preview" aria-label="Preview" aria-busy={query.isFetching}>
-      <header role="status">
+      <p role="status">
         {rows
           ? `${plural(rows.length, noun)} will be ${verb}`
           : query.isFetching
             ? "Working out what will change…"
             : "No preview"}
-      </header>
+      </p>
       <div tabIndex={0}>
         <ErrorNote error={query.error} />
         {rows?.length === 0 && <p className="row muted">{none}</p>}

@@ -11,7 +11,9 @@ export function Modal({ onClose, ...props }: { onClose: () => void } & Component
   useLayoutEffect(() => {
     const dialog = ref.current;
     dialog?.showModal();
-    dialog?.querySelector<HTMLElement>("input:not([type=checkbox]):enabled, textarea, [type=submit]:enabled")?.focus();
+    dialog
+      ?.querySelector<HTMLElement>("input:not([type=checkbox]):enabled, select, textarea, [type=submit]:enabled")
+      ?.focus();
     return () => dialog?.close();
   }, []);
   return <dialog ref={ref} onCancel={(event) => event.target === ref.current && onClose()} {...props} />;

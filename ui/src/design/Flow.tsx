@@ -1,14 +1,14 @@
 /** A graph to pan and zoom. It is laid out in a worker, by its shape alone, so a change of state moves nothing. */
-import "@xyflow/react/dist/base.css";
 import "./flow.css";
 import { useQuery } from "@tanstack/react-query";
-import { Panel, ReactFlow, ReactFlowProvider, useReactFlow, useViewportStore, ViewportPortal } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
-import { type ReactNode, useEffect, useEffectEvent, useId } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useId, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { classes } from "../lib/text";
 import { Button } from "./Button";
 import { Loaded } from "./feedback";
 import type { Box, Layout, Point, Shape } from "./flowLayout";
+import { useRange } from "./virtual";
 
 export interface FlowNode {
   id: string;
@@ -64,18 +64,19 @@ export function Flow({ children, ...props }: FlowProps) {
     staleTime: "static",
   });
   return (
-    <div className="flow" role="group" aria-label={props.label}>
+    <div className="flow">
       <div className="flow-tools row wrap">{children}</div>
-      <ReactFlowProvider>
-        <Loaded query={layout}>{(placed) => <Canvas {...props} layout={placed} />}</Loaded>
-      </ReactFlowProvider>
+
+      <Loaded query={layout}>{(placed) => <Canvas {...props} layout={placed} />}</Loaded>
     </div>
   );
 }
 
-const READABLE_ZOOM = 0.7;
-// What is drawn changes only when the view has moved by so much.
-const TILE = 400;
+const [LEAST_ZOOM, READABLE_ZOOM, MOST_ZOOM] = [0.02, 0.7, 1.5];
+// Of the screen, for telling what is in view.
+const TILE = 100;
+// Round the graph, as in flow.css.
+const MARGIN = 48;
 
 function bounds(boxes: Box[]): Box {
   const least = (of: (box: Box) => number) => boxes.reduce((low, box) => Math.min(low, of(box)), Infinity);
@@ -83,99 +84,139 @@ function bounds(boxes: Box[]): Box {
   return { x, y, width: -least((box) => -box.x - box.width) - x, height: -least((box) => -box.y - box.height) - y };
 }
 
-function Canvas({ nodes, edges, direction = "LR", focus, layout }: FlowProps & { layout: Layout }) {
-  const flow = useReactFlow();
+/** It scrolls as any element does, so keys, touch and scroll bars work. Dragging pans, and Ctrl with the wheel zooms. */
+function Canvas({ label, nodes, edges, direction = "LR", focus, layout }: FlowProps & { layout: Layout }) {
   const arrow = useId();
-  const width = useViewportStore((state) => state.width);
-  const height = useViewportStore((state) => state.height);
-  const ready = flow.viewportInitialized && width > 0;
-  const view = useViewportStore(({ transform: [x, y, zoom] }) =>
-    [-x, -y, width - x, height - y].map((edge) => Math.floor(edge / zoom / TILE) * TILE).join(),
-  );
-  const [left, top, right, bottom] = view.split(",").map(Number) as [number, number, number, number];
-  const inView = (box: Box) =>
-    box.x < right + 2 * TILE &&
-    box.x + box.width > left - TILE &&
-    box.y < bottom + 2 * TILE &&
-    box.y + box.height > top - TILE;
+  const scroller = useRef<HTMLDivElement>(null);
+  const sheet = useRef<HTMLDivElement>(null);
   const boxes = new Map(nodes.map((node, n) => [node.id, layout.boxes[n]!]));
+  const all = useMemo(() => {
+    const bends = layout.routes.flat().map((point) => ({ ...point, width: 0, height: 0 }));
+    return layout.boxes.length ? bounds([...layout.boxes, ...bends]) : { x: 0, y: 0, width: 1, height: 1 };
+  }, [layout]);
+  const [zoom, setZoom] = useState<number>();
+  const scale = zoom ?? 1;
+  const [left, right] = useRange(scroller, Infinity, TILE, "x");
+  const [top, bottom] = useRange(scroller, Infinity, TILE);
+  const inView = ({ x, y, width, height }: Box) =>
+    (x - all.x) * scale < right * TILE &&
+    (x + width - all.x) * scale > left * TILE &&
+    (y - all.y) * scale < bottom * TILE &&
+    (y + height - all.y) * scale > top * TILE;
 
-  /** All of it if that fits at `leastZoom`, and otherwise as much as fits round the focus or the first node. */
-  function show(leastZoom: number) {
-    if (!nodes.length) return;
-    const [all, target] = [bounds(layout.boxes), boxes.get(focus ?? "") ?? layout.boxes[0]!];
-    const zoom = Math.max(leastZoom, Math.min(1, (width - 48) / all.width, (height - 96) / all.height));
-    const along = (at: "x" | "y", size: "width" | "height", room: number) => {
-      const half = (room / 2 - 24) / zoom;
-      const wanted = Math.min(Math.max(target[at] + target[size] / 2, all[at] + half), all[at] + all[size] - half);
-      return room / 2 - zoom * (all[size] <= 2 * half ? all[at] + all[size] / 2 : wanted);
+  const fitting = () =>
+    Math.min(
+      1,
+      (scroller.current!.offsetWidth - 2 * MARGIN) / all.width,
+      (scroller.current!.offsetHeight - 2 * MARGIN) / all.height,
+    );
+  const start = useEffectEvent(() => setZoom(Math.max(fitting(), READABLE_ZOOM)));
+  useLayoutEffect(() => start(), [layout]);
+
+  const reveal = useEffectEvent(() => {
+    const [element, box] = [scroller.current!, boxes.get(focus ?? "") ?? layout.boxes[0]];
+    if (!box) return;
+    const toShow = (now: number, at: number, size: number, room: number) => {
+      const [from, length] = [at * scale + MARGIN, size * scale];
+      return from >= now && from + length <= now + room ? now : from - Math.max((room - length) / 2, MARGIN);
     };
-    void flow.setViewport({ x: along("x", "width", width), y: along("y", "height", height), zoom });
-  }
-  const open = useEffectEvent(() => show(READABLE_ZOOM));
-  useEffect(() => void (ready && open()), [ready, layout]);
+    element.scrollLeft = toShow(element.scrollLeft, box.x - all.x, box.width, element.clientWidth);
+    element.scrollTop = toShow(element.scrollTop, box.y - all.y, box.height, element.clientHeight);
+  });
+  const started = zoom !== undefined;
+  useLayoutEffect(() => void (started && reveal()), [started, layout, focus]);
 
-  function reveal(box: Box | undefined) {
-    if (!box || !ready) return;
-    const { x, y, zoom } = flow.getViewport();
-    const middle = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
-    const [across, down] = [middle.x * zoom + x, middle.y * zoom + y];
-    if (across < 0 || across > width || down < 0 || down > height) void flow.setCenter(middle.x, middle.y, { zoom });
+  /** What is under `pivot`, or else in the middle, stays there. */
+  function zoomTo(wanted: number, pivot?: Point) {
+    const [frame, before] = [scroller.current!.getBoundingClientRect(), sheet.current!.getBoundingClientRect()];
+    const { x, y } = pivot ?? { x: frame.x + frame.width / 2, y: frame.y + frame.height / 2 };
+    flushSync(() => setZoom(Math.min(Math.max(wanted, LEAST_ZOOM), MOST_ZOOM)));
+    const after = sheet.current!.getBoundingClientRect();
+    const grown = after.width / before.width;
+    scroller.current!.scrollBy(after.x + (x - before.x) * grown - x, after.y + (y - before.y) * grown - y);
   }
-  const revealFocus = useEffectEvent(() => reveal(boxes.get(focus ?? "")));
-  useEffect(() => revealFocus(), [focus]);
+  const onWheel = useEffectEvent((event: WheelEvent) => {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    zoomTo(scale * Math.exp(-Math.min(Math.max(event.deltaY, -25), 25) / 100), event);
+  });
+  // React's own listener is passive, and could not keep the page from zooming.
+  useEffect(() => {
+    const element = scroller.current!;
+    element.addEventListener("wheel", onWheel, { passive: false });
+    return () => element.removeEventListener("wheel", onWheel);
+  }, []);
 
   const frames = new Set(nodes.map((node) => node.parent));
   return (
-    <ReactFlow minZoom={0.02} maxZoom={1.5} panOnScroll zoomOnDoubleClick={false} disableKeyboardA11y>
-      <ViewportPortal>
-        <svg className="flow-edges" aria-hidden>
-          <marker
-            id={arrow}
-            viewBox="0 0 8 8"
-            refX="7"
-            refY="4"
-            markerWidth="7"
-            markerHeight="7"
-            markerUnits="userSpaceOnUse"
-            orient="auto"
-          >
-            <path d="M0 0l8 4-8 4z" />
-          </marker>
-          {edges.map(({ from, to, label, kind }, n) => {
-            const [ends, route] = [[boxes.get(from)!, boxes.get(to)!] as const, layout.routes[n]!];
-            if (!inView(bounds([...ends]))) return null;
-            return (
-              <g key={n} className={kind}>
-                <path d={curve(...ends, route, direction)} markerEnd={`url(#${arrow})`} />
-                {label && <text {...route[route.length >> 1]}>{label}</text>}
-              </g>
-            );
-          })}
-        </svg>
-        {nodes.map(({ id, content }) => {
-          const box = boxes.get(id)!;
-          const style = { left: box.x, top: box.y, width: box.width, height: box.height };
-          return (
-            inView(box) && (
-              <div
-                key={id}
-                className={classes("flow-box", frames.has(id) && "frame")}
-                style={style}
-                onFocus={(event) => event.target.matches(":focus-visible") && reveal(box)}
+    <>
+      <div
+        ref={scroller}
+        className="flow-view"
+        role="group"
+        aria-label={label}
+        tabIndex={0}
+        onPointerDown={(event) =>
+          event.pointerType === "mouse" &&
+          !(event.target as Element).closest("a, button") &&
+          event.currentTarget.setPointerCapture(event.pointerId)
+        }
+        onPointerMove={(event) =>
+          event.currentTarget.hasPointerCapture(event.pointerId) &&
+          event.currentTarget.scrollBy(-event.movementX, -event.movementY)
+        }
+      >
+        <div ref={sheet} style={{ width: all.width * scale, height: all.height * scale }}>
+          <div style={{ transform: `scale(${scale}) translate(${-all.x}px, ${-all.y}px)` }}>
+            <svg className="flow-edges" aria-hidden>
+              <marker
+                id={arrow}
+                viewBox="0 0 8 8"
+                refX="7"
+                refY="4"
+                markerWidth="7"
+                markerHeight="7"
+                markerUnits="userSpaceOnUse"
+                orient="auto"
               >
-                {content}
-              </div>
-            )
-          );
-        })}
-      </ViewportPortal>
-      <Panel position="bottom-left" className="row">
-        <Button icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
-        <Button icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
-        <Button icon={Maximize} label="Show all" onClick={() => show(0.02)} />
-      </Panel>
-    </ReactFlow>
+                <path d="M0 0l8 4-8 4z" />
+              </marker>
+              {edges.map(({ from, to, label, kind }, n) => {
+                const [ends, route] = [[boxes.get(from)!, boxes.get(to)!] as const, layout.routes[n]!];
+                if (!inView(bounds([...ends]))) return null;
+                const { x, y } = route[route.length >> 1]!;
+                return (
+                  <g key={n} className={kind}>
+                    <path d={curve(...ends, route, direction)} markerEnd={`url(#${arrow})`} />
+                    {label && (
+                      <text x={x} y={y}>
+                        {label}
+                      </text>
+                    )}
+                  </g>
+                );
+              })}
+            </svg>
+            {nodes.map(({ id, content }) => {
+              const box = boxes.get(id)!;
+              const style = { left: box.x, top: box.y, width: box.width, height: box.height };
+              return (
+                inView(box) && (
+                  <div key={id} className={classes("flow-box", frames.has(id) && "frame")} style={style}>
+                    {content}
+                  </div>
+                )
+              );
+            })}
+          </div>
+        </div>
+      </div>
+      <div className="flow-zoom row">
+        <Button icon={Plus} label="Zoom in" onClick={() => zoomTo(scale * 1.3)} />
+        <Button icon={Minus} label="Zoom out" onClick={() => zoomTo(scale / 1.3)} />
+        <Button icon={Maximize} label="Show all" onClick={() => zoomTo(fitting())} />
+      </div>
+    </>
   );
 }
 

@@ -20,6 +20,14 @@ export function formatTime(moment: Moment, timeZone: string): string {
   return format.format(new Date(moment));
 }
 
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+
+/** `Jan 31`. */
+export function formatDay(moment: Moment, timeZone: string): string {
+  const [, month, day] = formatTime(moment, timeZone).split(/[- ]/).map(Number);
+  return `${MONTHS[month! - 1]} ${day}`;
+}
+
 /** The instant at which clocks in the zone show `2026-01-31T14:05`. Of a repeated time, the first; a skipped one moves on. */
 export function fromWallClock(text: string, timeZone: string): string {
   const wall = Date.parse(`${text}Z`);

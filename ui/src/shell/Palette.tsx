@@ -23,7 +23,13 @@ export function Palette({ commands, onClose }: { commands: Choice[]; onClose: ()
     icon: Workflow,
     act: () => navigate(dagLink(dag.dag_id)),
   }));
-  return <Picker label="Find a DAG, a page or a command" choices={[...commands, ...dags]} onClose={onClose} />;
+  return (
+    <Picker
+      label="Find a DAG, a page or a command"
+      choices={[...commands.filter((each) => each.hint), ...dags, ...commands.filter((each) => !each.hint)]}
+      onClose={onClose}
+    />
+  );
 }
 
 /** Choosing one of many by typing. */

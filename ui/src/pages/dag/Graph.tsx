@@ -1,9 +1,9 @@
 /** The graph of the selected run's version, with its states. With no run selected, those of the newest. */
-import { ChevronDown, ChevronRight } from "lucide-react";
-import { useMemo } from "react";
+import { ArrowDown, ArrowRight, ChevronDown, ChevronRight } from "lucide-react";
+import { useMemo, useState } from "react";
 import type { Schema } from "../../api/client";
 import { useGet } from "../../api/hooks";
-import { Loaded, Select, StateCounts, StateIcon, stateName } from "../../design";
+import { Button, Loaded, Select, StateCounts, StateIcon, stateName } from "../../design";
 import { Flow, type FlowEdge, type FlowNode } from "../../design/Flow";
 import { Link, navigate } from "../../lib/router";
 import { count, matcher, plural } from "../../lib/text";
@@ -33,6 +33,18 @@ function edgesOf({ tasks, labels }: Schema["Structure"], tree: Map<string, Node>
   return [...edges.values()];
 }
 
+/** Left to right, unless the graph is so long and thin that it fits much better standing. */
+function bestDirection({ tasks }: Schema["Structure"]): "LR" | "TB" {
+  const ranks = new Map<string, number>();
+  for (const { id, upstream } of tasks)
+    ranks.set(
+      id,
+      upstream.reduce((most, each) => Math.max(most, (ranks.get(each) ?? 0) + 1), 0),
+    );
+  const sizes = [...Map.groupBy(ranks.values(), (rank) => rank).values()].map((rank) => rank.length);
+  return sizes.length > 4 && sizes.length > Math.max(...sizes) ? "TB" : "LR";
+}
+
 function Drawn({
   structure,
   grid,
@@ -52,6 +64,10 @@ function Drawn({
     ? new Set([...tree.values()].filter((node) => matches(node.key, node.label)).flatMap(lineage))
     : undefined;
   const selected = keyOf(selection);
+  const [turned, setTurned] = useState(false);
+  const across = useMemo(() => bestDirection(structure) === "LR", [structure]) !== turned;
+  // The group that was just opened or closed stays in view, until something else is selected.
+  const [folded, setFolded] = useState<{ key: string; selected?: string }>();
 
   function draw(node: Node): FlowNode {
     const { key, label, task, group } = node;
@@ -67,7 +83,15 @@ function Drawn({
       : plural(node.members.length, "task");
     const to = linkTo({ dagId, runId: runId ?? run?.run_id, ...selects(node) });
     const toggle = group && (
-      <button className="fold" aria-expanded={open} aria-label={`Group ${label}`} onClick={() => folding.toggle(node)}>
+      <button
+        className="fold"
+        aria-expanded={open}
+        aria-label={`Group ${label}`}
+        onClick={() => {
+          folding.toggle(node);
+          setFolded({ key, selected });
+        }}
+      >
         {open ? <ChevronDown /> : <ChevronRight />}
         {open && (
           <strong className="clip">
@@ -118,9 +142,16 @@ function Drawn({
   return (
     <Flow
       label="Graph of tasks"
+      direction={across ? "LR" : "TB"}
       nodes={shown.map(draw)}
       edges={edges.map((edge) => (edge.from === selected || edge.to === selected ? { ...edge, kind: "strong" } : edge))}
-      focus={found ? shown.find((node) => found.has(node) && !(node.group && folding.isOpen(node)))?.key : selected}
+      focus={
+        found
+          ? shown.find((node) => found.has(node) && !(node.group && folding.isOpen(node)))?.key
+          : folded && folded.selected === selected
+            ? folded.key
+            : selected
+      }
     >
       {run && (
         <Select
@@ -130,6 +161,11 @@ function Drawn({
           onChange={(other) => navigate(linkTo({ ...selection, runId: other, mapIndex: undefined }))}
         />
       )}
+      <Button
+        icon={across ? ArrowDown : ArrowRight}
+        label={across ? "Lay out downwards" : "Lay out left to right"}
+        onClick={() => setTurned(!turned)}
+      />
     </Flow>
   );
 }

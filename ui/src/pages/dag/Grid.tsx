@@ -6,7 +6,7 @@ import type { Schema } from "../../api/client";
 import { indexes, StateIcon, stateName, useRange } from "../../design";
 import { Link, navigate } from "../../lib/router";
 import { classes, count, matcher, sentence } from "../../lib/text";
-import { formatDuration, formatTime, useNow, useZone } from "../../lib/time";
+import { formatDay, formatDuration, formatTime, useNow, useZone } from "../../lib/time";
 import type { Selection } from "../../shell/registry";
 import { type LinkTo, useLinkTo } from "./selection";
 import { countsIn, type Folding, keyOf, lineage, type Node, selects, stateIn, unfold } from "./tree";
@@ -28,8 +28,11 @@ function namesWidth(tree: Map<string, Node>): number {
   return Math.round(Math.min(Math.max(widest + 56, 130), 260, innerWidth * 0.45));
 }
 
-export const naturalWidth = (tree: Map<string, Node>, runs: number) =>
-  Math.max(namesWidth(tree) + runs * COLUMN + 24, 400);
+/** In CSS: room for the names and for whole columns. */
+export function naturalWidth(tree: Map<string, Node>, runs: number): string {
+  const rest = namesWidth(tree) + 14;
+  return `max(400px, ${rest}px + min(${runs * COLUMN + 10}px, round(down, 44vw - ${rest}px, ${COLUMN}px)))`;
+}
 
 export function Grid({ grid, tree, selection, tab, folding, search }: ViewProps) {
   const { dagId, runId } = selection;
@@ -148,7 +151,9 @@ function Head({ runs, left, right, current, link }: HeadProps) {
             tabIndex={-1}
             style={{ left: `calc(var(--names) + ${n * COLUMN}px)` }}
           >
-            {(runs.length - n) % 4 === 2 && <small aria-hidden>{oneDay ? at.slice(11, 16) : at.slice(5, 10)}</small>}
+            {(runs.length - n) % 4 === Math.min(runs.length, 2) && (
+              <small aria-hidden>{oneDay ? at.slice(11, 16) : formatDay(run.run_after, zone)}</small>
+            )}
             <i
               className={classes(run.run_type !== "scheduled" && "unscheduled")}
               style={{ height: 2 + (38 * seconds[n]!) / longest }}

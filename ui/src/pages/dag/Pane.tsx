@@ -34,11 +34,7 @@ export function Pane({ selection, tab, ...state }: { selection: Selection; tab: 
   const [text, setText] = useState("");
   const { folding, allOpen, setAll } = useFolding(selection, state);
   const chosenWidth = useStore(WIDTHS[view]);
-  const width = chosenWidth
-    ? `${chosenWidth}%`
-    : view === "graph"
-      ? "56%"
-      : `min(${naturalWidth(tree, grid?.runs.length ?? 0)}px, 44%)`;
+  const width = chosenWidth ? `${chosenWidth}%` : view === "graph" ? "56%" : naturalWidth(tree, grid?.runs.length ?? 0);
 
   return (
     <section className="pane" aria-label="Tasks and runs" style={{ "--width": width } as CSSProperties}>

@@ -11,6 +11,7 @@ import {
   Duration,
   FormDialog,
   Menu,
+  Note,
   Spinner,
   StateBadge,
   StateCounts,
@@ -133,7 +134,15 @@ function Selected({ scope, ...props }: PanelProps & { scope: Scope }) {
             )}
             {counts && <StateCounts counts={counts} />}
           </div>
-          {explained && <Why of={selection} state={state} />}
+          {state === "failed" && whole?.reason ? (
+            <div className="why" role="group" aria-label="Why" tabIndex={0}>
+              <Note tone="bad">
+                <p>{whole.reason}</p>
+              </Note>
+            </div>
+          ) : (
+            explained && <Why of={selection} />
+          )}
         </header>
       )}
       <Tabs

@@ -176,7 +176,7 @@ function Chart({ of, bars }: { of: Selection; bars: Bar[] }) {
                   })}
                 </span>
                 <small className="minor">{wait(latest, now) > 0 && formatDuration(wait(latest, now) / 1000)}</small>
-                <small>{latest.start && formatDuration(work(latest, now) / 1000)}</small>
+                <small>{work(latest, now) > 0 && formatDuration(work(latest, now) / 1000)}</small>
               </Link>
             );
           }}

@@ -1,10 +1,10 @@
 /** The lines of a log that are at hand. Scrolling near either end reads on, and keeps the reader's place. */
-import { Fragment, memo, type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import { Fragment, memo, type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { Schema } from "../../api/client";
 import { ErrorNote, Spinner } from "../../design";
 import { setSearch } from "../../lib/router";
 import { useStore } from "../../lib/store";
-import { classes } from "../../lib/text";
+import { classes, plural } from "../../lib/text";
 import { formatTime, useZone } from "../../lib/time";
 import { isError, type LogReader, type LogState } from "./LogReader";
 
@@ -27,6 +27,7 @@ interface LogLinesProps {
 export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: LogLinesProps) {
   const { window, target, error } = useStore(reader.state);
   const zone = useZone();
+  const [unfolded, setUnfolded] = useState(false);
   const scroller = useRef<HTMLDivElement>(null);
   const slider = useRef<HTMLInputElement>(null);
   const view = useRef<{
@@ -77,6 +78,7 @@ export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: Lo
     return () => clearInterval(timer);
   }, [error]);
 
+  const folded = ownFrames(unfolded || filtered ? [] : (window?.lines ?? []));
   const whole = window && !window.start && window.end >= window.size;
   return (
     <>
@@ -90,16 +92,27 @@ export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: Lo
         tabIndex={0}
         onScroll={settle}
       >
-        {window?.lines.map((line) => (
-          <Line
-            key={line.offset}
-            line={line}
-            zone={zone}
-            search={search}
-            current={line.offset === target?.line}
-            tryNumber={tryNumber}
-          />
-        ))}
+        {window?.lines.map((line, n, lines) => {
+          const hidden = folded.get(line.offset);
+          if (hidden === 0) return null;
+          if (hidden)
+            return (
+              <div key={line.offset} data-offset={line.offset} data-tone="bad">
+                <button className="frames" onClick={() => setUnfolded(true)}>
+                  Show {plural(hidden, "frame")} of Tradewind
+                </button>
+              </div>
+            );
+          const goesOn =
+            !filtered && isTraceback(line) && [line, lines[n - 1]].some((each) => each?.text.startsWith(" "));
+          return (
+            <Line
+              key={line.offset}
+              current={line.offset === target?.line}
+              {...{ line, zone, search, goesOn, tryNumber }}
+            />
+          );
+        })}
         {!window?.lines.length &&
           (whole ? (
             <p className="pad muted">
@@ -141,6 +154,24 @@ export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: Lo
   );
 }
 
+const isTraceback = (line: Schema["LogLine"]) => isError(line) && !line.logger;
+
+/** The lines of Tradewind's frames in tracebacks, by offset. The first of a stretch has its number of frames, and the rest 0. */
+function ownFrames(lines: Schema["LogLine"][]): Map<number, number> {
+  const found = new Map<number, number>();
+  let first: number | undefined;
+  for (const line of lines) {
+    const isFrame =
+      isTraceback(line) && /^ {2}File ".*\/tradewind\/(runtime|operators|sdk|specs|compat)\//.test(line.text);
+    if (!isFrame && !(isTraceback(line) && line.text.startsWith("    "))) first = undefined;
+    if (isFrame) first ??= line.offset;
+    if (first === undefined) continue;
+    found.set(line.offset, 0);
+    if (isFrame) found.set(first, found.get(first)! + 1);
+  }
+  return found;
+}
+
 const placeAt = (offset: number, size: number) =>
   !offset ? "start" : offset >= size ? "end" : { near: Math.floor(offset) };
 
@@ -180,14 +211,21 @@ interface LineProps {
   zone: string;
   search: string;
   current: boolean;
+  /** It continues a traceback. */
+  goesOn: boolean;
   tryNumber: number;
 }
 
-const Line = memo(function Line({ line, zone, search, current, tryNumber }: LineProps) {
+const Line = memo(function Line({ line, zone, search, current, goesOn, tryNumber }: LineProps) {
   const parts = line.text.replace(COLOURS, "").split(ADDRESS);
   const pin = () => setSearch({ line: line.offset, try_number: tryNumber, search: null, level: null });
   return (
     <div
+      className={classes(
+        goesOn && "goes-on",
+        goesOn && !line.text.startsWith(" ") && "fault",
+        goesOn && /^[ ~^]+$/.test(line.text) && "carets",
+      )}
       data-offset={line.offset}
       data-tone={isError(line) ? "bad" : line.level === "warning" ? "warn" : undefined}
       aria-current={current || undefined}
