@@ -54,7 +54,7 @@ def build():
         print("Building the web UI ...", file=sys.stderr)
         digest = sources_digest()
         install_packages()
-        npm("run", "--silent", "build", "--", "--logLevel=warn")
+        npm("run", "--silent", "build", "--", "--logLevel=error")
         for path in list(BUILT.rglob("*")):
             if path.suffix in (".js", ".css", ".svg"):
                 path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))

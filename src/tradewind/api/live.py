@@ -9,7 +9,7 @@ import msgspec
 
 from tradewind.api.routing import Call
 from tradewind.model.errors import TradewindError
-from tradewind.queries.views.changes import Change, Lookout
+from tradewind.queries.views.changes import Lookout, News
 from tradewind.store.database import Store
 
 _LOOK_SECONDS = 0.06
@@ -22,7 +22,7 @@ _SILENCE_SECONDS = 15
 class _Hub:
     def __init__(self, call: Call) -> None:
         # What each browser has yet to be told. A slow one gets several changes as one.
-        self.untold: dict[asyncio.Event, Change] = {}
+        self.untold: dict[asyncio.Event, News] = {}
         self.task = asyncio.create_task(self._watch(call))
         self.task.add_done_callback(lambda _: [wake.set() for wake in self.untold])
         self.started = False
@@ -30,7 +30,7 @@ class _Hub:
     async def _watch(self, call: Call) -> None:
         lookout = Lookout()
 
-        def look() -> Change:
+        def look() -> News:
             with call.store.read() as db:
                 return lookout.look(db)
 
@@ -66,7 +66,7 @@ async def events(call: Call) -> AsyncIterator[bytes]:
     if hub is None or hub.task.done():
         hub = _hubs[call.store] = _Hub(call)
     wake = asyncio.Event()
-    hub.untold[wake] = Change(everything=True)
+    hub.untold[wake] = News(everything=True)
     if hub.started:
         wake.set()
     try:
@@ -81,7 +81,7 @@ async def events(call: Call) -> AsyncIterator[bytes]:
                 yield b":\n\n"
                 continue
             wake.clear()
-            change, hub.untold[wake] = hub.untold[wake], Change()
+            change, hub.untold[wake] = hub.untold[wake], News()
             readable = await call.run(call.dags)
             change.dags = {dag_id for dag_id in change.dags if dag_id in readable}
             if change.everything or change.dags or change.topics:

@@ -21,7 +21,7 @@ from tradewind.model.states import RunState, RunType
 from tradewind.queries import dags, health, instances, logs
 from tradewind.queries.filters import Int32
 from tradewind.queries.views import asset_graph, dag_list, grid, home, log_windows, structure, timings
-from tradewind.queries.views.changes import Change
+from tradewind.queries.views.changes import News
 
 router = Router("/ui")
 _RUN = "/dags/{dag_id}/dagRuns/{dag_run_id}"
@@ -50,7 +50,7 @@ def get_home(call: Call) -> home.Home:
 
 
 @router.route("GET", "/events", needs="read")
-async def get_events(call: Call) -> Annotated[Response, Change]:
+async def get_events(call: Call) -> Annotated[Response, News]:
     """Server-sent events, each of which holds one of these."""
     return StreamingResponse(live.events(call), media_type="text/event-stream", headers={"x-accel-buffering": "no"})
 

@@ -42,7 +42,7 @@ _DAGS = Prepared(
 _ERRORS = Prepared(lambda _: sa.select(sa.func.count(), sa.func.max(_error.timestamp)))
 
 
-class Change(Struct):
+class News(Struct):
     """What a browser should fetch again."""
 
     # The first event of a connection says this, so nothing that happened before it is missed.
@@ -82,11 +82,11 @@ class Lookout:
         self._definitions: object = None
         self._looks = 0
 
-    def look(self, db: Connection) -> Change:
+    def look(self, db: Connection) -> News:
         """What has changed since the last look."""
         unfinished = set(_UNFINISHED.rows(db))
         runs, audited, events = self._runs.look(db), self._audit.look(db), self._events.look(db)
-        change = Change(dags={row[0] for row in unfinished ^ self._unfinished})
+        change = News(dags={row[0] for row in unfinished ^ self._unfinished})
         change.dags |= {row[1] for row in runs | audited if row[1]}
         self._unfinished = unfinished
         if audited:
