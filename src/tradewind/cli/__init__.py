@@ -13,6 +13,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from tradewind.cli import idle_flags
 from tradewind.model.errors import Invalid, TradewindError
 from tradewind.model.marks import mark_of
 
@@ -23,7 +24,7 @@ SECTIONS = {
     "Understand": "why forecast report estate critical-path",
     "Move from Airflow": "airflow",
     "Serve": "standalone api-server scheduler dag-processor triggerer celery run-attempt",
-    "Administer": "users config db jobs info version",
+    "Administer": "users api-keys rotate-fernet-key rotate-jwt-key config db jobs info version",
 }
 
 
@@ -47,17 +48,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cls=_InSections,
         callback=lambda: None,
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=not arguments or arguments[0].startswith("-"),
         rich_markup_mode=None,
         pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for each in _apps(arguments[0] if arguments else ""):
         app.add_typer(each)
+    root: Any = typer.main.get_command(app)
+    if len(arguments) > 2 and (command := getattr(root.commands.get(arguments[0]), "commands", {}).get(arguments[1])):
+        idle_flags.allow(" ".join(arguments[:2]), command)
     try:
         _check(arguments)
         try:
-            app(arguments, prog_name="tradewind")
+            root(arguments, prog_name="tradewind")
         finally:
             sys.stdout.flush()
     except TradewindError as error:
@@ -80,7 +84,7 @@ def _apps(command: str) -> list[typer.Typer]:
 
 def _is_in_a_task() -> bool:
     """A task is not told where its installation's database is, and would make a second one."""
-    if "TRADEWIND_DOOR" in os.environ:  # A task of a local run, which must not write to the installation.
+    if {"TRADEWIND_DOOR", "TRADEWIND_MIRROR"} & os.environ.keys():  # A task of a local run, or of a worker.
         return True
     if (mark := mark_of(os.getpid())) is None or "TRADEWIND__DATABASE__URL" in os.environ:
         return False
