@@ -78,7 +78,8 @@ def test_dags_and_runs(api):
     assert api.read(one)["state"] == "failed"
     cleared = api.call("POST", "/dags/shop/clearDagRuns", named | {"dry_run": False})
     assert [run["state"] for run in cleared["dag_runs"]] == ["queued", "queued"]
-    api.call("POST", "/dags/shop/clearDagRuns", {"partition_key": "k"}, 501)
+    api.call("POST", "/dags/shop/clearDagRuns", named | {"partition_key": "k"}, 400)
+    assert "partitions" in api.call("POST", "/dags/shop/clearPartitions", {}, 501)["detail"]
     bulk(api, "/dags/shop/dagRuns", "delete", "two")
     api.read(two, expect=404)
 

@@ -5,7 +5,7 @@ import sys
 from typing import Annotated
 
 from jsonschema import Draft202012Validator
-from msgspec import UNSET, Struct, UnsetType, defstruct
+from msgspec import Struct, UnsetType, defstruct
 from starlette.responses import Response
 
 from tradewind.api.app import all_routes
@@ -29,7 +29,7 @@ def test_a_new_route_is_described_and_renames_nothing():
     class Sent(Struct):
         size: int = 1
 
-    namesake = defstruct("Run", [("note", str | None, None), ("rare", int | UnsetType, UNSET)], module="grid")
+    namesake = defstruct("Run", [("rare", int | UnsetType), ("note", str | None, None)], module="grid")
     router = Router("/ui")
 
     @router.route("POST", "/grid/{dag_id}", status=201)

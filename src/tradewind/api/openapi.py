@@ -104,7 +104,7 @@ def _operation(route: Route, schemas: Schemas) -> Json:
         operation["requestBody"] = {"required": True, "content": _content([declared["body"].annotation], schemas, True)}
     replies = [kind for kind in _alternatives(signature.return_annotation) if kind is not NoneType]
     status = route.options.get("status", 200 if replies else 204)
-    content = {} if status == 204 else {"content": _content(replies or [None], schemas, False)}
+    content = {} if status == 204 or status // 100 == 3 else {"content": _content(replies or [None], schemas, False)}
     refusals = {group: {"$ref": "#/components/responses/Refusal"} for group in ("4XX", "503")}
     operation["responses"] = {str(status): {"description": HTTPStatus(status).phrase, **content}, **refusals}
     logins = ["bearer", "basic"] if _area(route) == ["v1"] else ["bearer"]

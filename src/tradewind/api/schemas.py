@@ -1,10 +1,10 @@
 """The JSON Schemas of the OpenAPI document, under names that last."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
-from msgspec import inspect
+from msgspec import UNSET, UnsetType, inspect
 
 Json = dict[str, Any]
 _REF = "#/components/schemas/"
@@ -52,7 +52,8 @@ def _named(types: Iterable[Any], found: dict[Any, inspect.Type]) -> dict[Any, in
 
 def _require_what_is_always_written(schema: Json, struct: inspect.StructType) -> None:
     if not (struct.array_like or struct.cls.__struct_config__.omit_defaults):
-        unset = {field.encode_name for field in msgspec.structs.fields(struct.cls) if field.default is msgspec.UNSET}
+        fields = msgspec.structs.fields(struct.cls)
+        unset = {each.encode_name for each in fields if each.default is UNSET or UnsetType in get_args(each.type)}
         schema["required"] = [name for name in schema["properties"] if name not in unset]
         for each in schema["properties"].values():
             each.pop("default", None)

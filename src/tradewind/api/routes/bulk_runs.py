@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from tradewind.api import inputs
 from tradewind.api.bulk import MAX_ENTITIES, Batch, Bulk, BulkResult
-from tradewind.api.errors import Malformed, Problem, Refused
+from tradewind.api.errors import Malformed, Problem
 from tradewind.api.routes.dags import DagPatch, wants_paused
 from tradewind.api.routes.instance_changes import Mark, named_instances, state_by_hand
 from tradewind.api.routes.instances import Instances
@@ -23,7 +23,6 @@ from tradewind.queries.filters import EVERY, Int32
 from tradewind.rules.selection import Target
 
 router = Router("/api/v2/dags")
-_NO_PARTITIONS = "Tradewind has no asset partitions: clear runs by their ids, or task instances by their dates"
 
 
 class DagEntity(DagPatch, kw_only=True):
@@ -141,8 +140,7 @@ def bulk_task_instances(call: Call, dag_id: str, body: Bulk[InstanceEntity]) -> 
 @router.route("POST", "/{dag_id}/clearDagRuns")
 def clear_dag_runs(call: Call, dag_id: str, body: RunsClear) -> Runs | Instances | NewTasks:
     """Clear several runs, all or none. By default it is a dry run, which lists what would be cleared."""
-    if body.partition_key or body.partition_date_start or body.partition_date_end:
-        raise Refused(501, _NO_PARTITIONS)
+    inputs.refuse_unsupported(body, "partition_key", "partition_date_start", "partition_date_end")
     if not 0 < len(body.dag_runs) <= MAX_ENTITIES:
         raise Malformed(("body", "dag_runs"), f"name from 1 to {MAX_ENTITIES} runs")
     with call.store.write() as db:
@@ -158,4 +156,4 @@ def clear_dag_runs(call: Call, dag_id: str, body: RunsClear) -> Runs | Instances
 @router.route("POST", "/{dag_id}/clearPartitions", status=501)
 def clear_dag_run_partitions(call: Call, dag_id: str) -> Problem:
     """Not served: Tradewind has no asset partitions."""
-    return Problem(_NO_PARTITIONS)
+    return Problem("Tradewind has no asset partitions: clear runs by their ids, or task instances by their dates")
