@@ -17,7 +17,7 @@ from tradewind.operations.params import check_conf
 from tradewind.rules import attempts, mapping, progress
 from tradewind.rules.state import Callback, Run, RunRecord
 from tradewind.schedules import Custom, Slot
-from tradewind.store import dags, notices, runs
+from tradewind.store import dags, notices, runs, summaries
 from tradewind.store import tables as t
 from tradewind.store.dags import Version
 from tradewind.store.statements import Prepared
@@ -182,7 +182,10 @@ def reopen(db: Connection, run: Run, now: datetime) -> None:
 
 def lock(db: Connection, *conditions: Any) -> list[RunRecord]:
     query = sa.select(*runs.RECORD_COLUMNS).where(*conditions).order_by(_r.id).with_for_update(key_share=True)
-    return [runs.as_record(row) for row in db.execute(query)]
+    records = [runs.as_record(row) for row in db.execute(query)]
+    if any(record.state not in UNFINISHED_RUNS for record in records):
+        summaries.outdate(db, *conditions)
+    return records
 
 
 def lock_one(db: Connection, dag_id: str, run_id: str) -> RunRecord:

@@ -180,18 +180,23 @@ def queue_of(db: Connection, dag_id: str, *, whole: bool) -> list[Queued]:
     return [Queued(*row) for row in (_WHOLE_QUEUE if whole else _HEAD_OF_QUEUE).rows(db, dag_id=dag_id)]
 
 
-def queue_missed(db: Connection, dag: DagDef) -> None:
-    """Queue the events of the DAG's assets that it has never been given."""
+def missed(dag: DagDef) -> Iterator[sa.Select[Any]]:
+    """For each of the DAG's assets, the ids of the events that it has never been given."""
     given = sa.exists().where(_delivery.dag_id == dag.dag_id, _delivery.event_id == _e.id)
+    events = sa.select(_e.id).select_from(t.asset_event.join(t.asset)).where(~given)
     for leaf in leaves(dag.asset_condition):
-        missed = sa.select(sa.literal(dag.dag_id), _e.id).select_from(t.asset_event.join(t.asset)).where(~given)
         if isinstance(leaf, AssetDef):
-            missed = missed.where(_a.name == leaf.name, _a.uri == leaf.uri)
+            yield events.where(_a.name == leaf.name, _a.uri == leaf.uri)
         elif leaf.by == "alias":
-            missed = missed.join(t.asset_event_alias).where(_alias.alias == leaf.value)
+            yield events.join(t.asset_event_alias).where(_alias.alias == leaf.value)
         else:
-            missed = missed.where(_a[leaf.by] == leaf.value)
-        db.execute(t.asset_delivery.insert().from_select(["dag_id", "event_id"], missed))
+            yield events.where(_a[leaf.by] == leaf.value)
+
+
+def queue_missed(db: Connection, dag: DagDef) -> None:
+    for events in missed(dag):
+        rows = events.add_columns(sa.literal(dag.dag_id))
+        db.execute(t.asset_delivery.insert().from_select(["event_id", "dag_id"], rows))
 
 
 def consume(db: Connection, dag_id: str, events: Iterable[AssetEvent | Queued], run: int) -> None:

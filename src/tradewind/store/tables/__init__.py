@@ -14,3 +14,4 @@ from tradewind.store.tables.installation import *
 from tradewind.store.tables.kept import *
 from tradewind.store.tables.logs import *
 from tradewind.store.tables.runs import *
+from tradewind.store.tables.summaries import *

@@ -196,6 +196,37 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("installation_pk")),
     )
     op.create_table(
+        "instance_summary",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("summary_id", ID, nullable=False),
+        sa.Column("count", ID, nullable=False),
+        sa.Column("dag_id", NAME),
+        sa.Column("state", sa.Text()),
+        sa.Column("pool", NAME),
+        sa.Column("queue", sa.Text()),
+        sa.Column("operator", sa.Text()),
+        sa.Column("try_number", sa.Integer()),
+        sa.Column("min_dag_run_id", ID),
+        sa.Column("max_dag_run_id", ID),
+        sa.Column("min_map_index", sa.Integer()),
+        sa.Column("max_map_index", sa.Integer()),
+        sa.Column("min_start_date", MOMENT),
+        sa.Column("max_start_date", MOMENT),
+        sa.Column("min_end_date", MOMENT),
+        sa.Column("max_end_date", MOMENT),
+        sa.Column("min_updated_at", MOMENT),
+        sa.Column("max_updated_at", MOMENT),
+        sa.Column("min_duration", sa.Double()),
+        sa.Column("max_duration", sa.Double()),
+        sa.Column("min_run_after", MOMENT),
+        sa.Column("max_run_after", MOMENT),
+        sa.Column("min_logical_date", MOMENT),
+        sa.Column("max_logical_date", MOMENT),
+        sa.PrimaryKeyConstraint("id", name=op.f("instance_summary_pk")),
+    )
+    op.create_index(op.f("instance_summary_dag_id_summary_id_ix"), "instance_summary", ["dag_id", "summary_id"])
+    op.create_index(op.f("instance_summary_summary_id_ix"), "instance_summary", ["summary_id"])
+    op.create_table(
         "lease",
         sa.Column("dag_id", NAME, nullable=False),
         sa.Column("scheduler_id", ID, nullable=False),
@@ -219,6 +250,12 @@ def upgrade() -> None:
         sa.Column("topic", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("notice_pk")),
+    )
+    op.create_table(
+        "outdated_summary",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("summary_id", ID, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("outdated_summary_pk")),
     )
     op.create_table(
         "report",
