@@ -36,7 +36,7 @@ class Span(NamedTuple):
     # Whose local time is meant. By default, each DAG's own.
     timezone: str | None = None
 
-    def within(self, zone: tzinfo, now: datetime) -> tuple[datetime, datetime]:
+    def within(self, zone: tzinfo | None, now: datetime) -> tuple[datetime, datetime]:
         start = parse_moment(self.start, zone) if self.start else now
         end = parse_moment(self.end, zone) if self.end else start + DEFAULT_SPAN
         if self.end and _is_bare_date(self.end):

@@ -1,0 +1,108 @@
+"""Each DAG's days. One whose runs have all ended is added up once, and then read from `day_summary`."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import UTC, date, datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from tradewind.config import Settings
+from tradewind.insights.deadlines import Deadlines
+from tradewind.insights.report.scan import DateOf, Day, Key, Scan
+from tradewind.model.errors import TradewindError
+from tradewind.store import tables as t
+from tradewind.store.database import Store
+from tradewind.store.statements import upsert
+
+# Raise it whenever `Day`, or what goes into it, changes.
+_FORMAT = 1
+# Enough to compare one month with the one before.
+KEPT = timedelta(days=63)
+_RUNS_AT_ONCE, _DAGS_AT_ONCE = 1500, 100
+_r, _s = t.dag_run.c, t.day_summary.c
+
+
+def days_of(
+    store: Store, dag_ids: Collection[str], start: datetime, end: datetime
+) -> Iterator[tuple[str, dict[str, Day]]]:
+    """Each DAG that has runs in the period, with its days in order. Times are in UTC."""
+    decode, now, names = msgspec.msgpack.Decoder(Day).decode, datetime.now(UTC), sorted(dag_ids)
+    before, after = start.date().isoformat(), end.date().isoformat() if end.date() < now.date() else "9"
+    with store.read() as db:
+        deadlines = Deadlines(db)
+        for some in (names[n : n + _DAGS_AT_ONCE] for n in range(0, len(names), _DAGS_AT_ONCE)):
+            groups = _groups(db, some, start, end)
+            first = date.fromisoformat(min((day for _, day in groups), default="9999-01-01"))
+            query = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data).where(
+                _s.dag_id.in_(some), _s.day >= first
+            )
+            days: dict[Key, Day] = {
+                (dag_id, day): decode(data)
+                for dag_id, day, fingerprint, data in db.execute(query.where(_s.day <= end.date())).all()
+                if groups.get((dag_id, day), "  ")[0] == fingerprint
+            }
+            for is_whole in (True, False):
+                missing = [key for key, group in groups.items() if key not in days and bool(group[0]) == is_whole]
+                for keys in _batches(missing, groups):
+                    ids = ",".join(groups[key][1] for key in keys)
+                    days |= (found := Scan(db, ids, None if is_whole else (start, end), now).days(deadlines))
+                    # At the period's ends, a part of a day must not take the place of the whole.
+                    if is_whole and (kept := [key for key in keys if key in found and before < key[1] < after]):
+                        _keep(store, [(key, groups[key][0], found[key]) for key in kept])
+            for dag_id, of_dag in groupby(sorted(days), lambda key: key[0]):
+                yield dag_id, {key[1]: days[key] for key in of_dag}
+
+
+def _groups(db: Connection, dag_ids: list[str], start: datetime, end: datetime) -> dict[Key, tuple[str, str]]:
+    """The ids of each day's runs and, if they all began and ended within the period, what changes with any of them."""
+    f = sa.func
+    is_inside = (_r.run_after > start) & (_r.end_date <= end)
+    query = sa.select(
+        _r.dag_id, DateOf(_r.run_after).label("day"), f.aggregate_strings(sa.cast(_r.id, sa.Text), ","), f.count(),
+        f.count().filter(is_inside), f.sum(_r.id), f.sum(_r.revision), sa.cast(f.max(_r.updated_at), sa.Text),
+    )  # fmt: skip
+    is_touched = (_r.end_date > start) | _r.end_date.is_(None)
+    query = query.where(_r.dag_id.in_(dag_ids), _r.run_after <= end, is_touched).group_by(_r.dag_id, "day")
+    query = query.order_by(_r.dag_id, "day")  # Which is then the order in which summaries are locked.
+    return {
+        (dag_id, day): (f"{_FORMAT} {count} {numbers} {revisions} {changed}" if inside == count else "", ids)
+        for dag_id, day, ids, count, inside, numbers, revisions, changed in db.execute(query).all()
+    }
+
+
+def _batches(keys: list[Key], groups: dict[Key, tuple[str, str]]) -> Iterator[list[Key]]:
+    batches, runs = defaultdict(list), 0
+    for key in keys:
+        batches[runs // _RUNS_AT_ONCE].append(key)
+        runs += groups[key][1].count(",") + 1
+    yield from batches.values()
+
+
+def _keep(store: Store, days: list[tuple[Key, str, Day]]) -> None:
+    rows: list[dict[str, Any]] = [
+        {
+            "dag_id": dag_id,
+            "day": date.fromisoformat(day),
+            "fingerprint": fingerprint,
+            "data": msgspec.msgpack.encode(sums),
+        }
+        for (dag_id, day), fingerprint, sums in days
+    ]
+    # A report is right without this, as for a database user who may only read.
+    with contextlib.suppress(TradewindError, sa.exc.DBAPIError), store.write() as db:
+        db.execute(upsert(db, t.day_summary, ["fingerprint", "data"]), rows)
+
+
+def refresh(settings: Settings, store: Store) -> None:
+    """Add up what has run since the last time, so that no report has to, and forget what is too old."""
+    now = datetime.now(UTC)
+    with store.write() as db:
+        db.execute(t.day_summary.delete().where(_s.day < (now - KEPT).date()))
+        dag_ids = db.scalars(sa.select(t.dag.c.dag_id)).all()
+    for _ in days_of(store, dag_ids, now - KEPT, now):
+        pass

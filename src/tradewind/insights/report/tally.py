@@ -1,0 +1,129 @@
+"""Adding up DAGs' days into a report's rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import tzinfo
+from functools import cache
+from itertools import chain
+from operator import attrgetter
+from typing import Any, cast
+
+import msgspec
+
+from tradewind.insights.report.results import Row, Slower
+from tradewind.insights.report.scan import Day, Error, Sums, TaskDay, total
+from tradewind.insights.report.statistics import clock, latest_finish, median, percentile, step_up, usual_finish
+
+HOUR = 3600
+_tasks_of = msgspec.msgpack.Decoder(dict[str, TaskDay]).decode
+_counts_of = attrgetter("runs", "failed_runs", "reruns", "missed", "late")
+_Finish = tuple[float, float]
+
+
+def _row(
+    name: str, sums: Sums, durations: Sequence[float], finish: _Finish | None, unit: float = 1, **rest: Any
+) -> Row:
+    ordered = sorted(durations)
+    return Row(
+        name=name,
+        instances=int(sums.instances),
+        failed=int(sums.failed),
+        tries=int(sums.tries),
+        failure_rate=sums.failed / (sums.instances or 1),
+        retry_rate=sums.retried / (sums.instances or 1),
+        p50_seconds=percentile(ordered, 0.5) / unit if ordered else None,
+        p95_seconds=percentile(ordered, 0.95) / unit if ordered else None,
+        finish_p50=clock(finish[0]) if finish else None,
+        finish_p95=clock(finish[1]) if finish else None,
+        wait_hours=(sums.pool_wait + sums.queue_wait) / HOUR,
+        pool_wait_hours=sums.pool_wait / HOUR,
+        queue_wait_hours=sums.queue_wait / HOUR,
+        slot_hours=sums.working / HOUR,
+        poking_hours=sums.poking / HOUR,
+        sensor_hours=sums.sensing / HOUR,
+        rows=int(sums.rows),
+        bytes=int(sums.bytes),
+        cost=round(sums.cost, 6),
+        **rest,
+    )
+
+
+def _merged(days: Sequence[Day]) -> Day:
+    counts = total(list(map(_counts_of, days)))[:5]
+    durations = list(chain.from_iterable([day.durations for day in days]))
+    return Day(total([day.sums for day in days]), *cast(Any, counts), durations=durations)
+
+
+class Tally:
+    """It keeps little of each DAG, so that a report's memory does not grow with the instances."""
+
+    def __init__(self, zone: tzinfo | None, *, by_task: bool) -> None:
+        self._zone, self._by_task = zone, by_task
+        self.dags: dict[str, Day] = {}
+        self._finishes: dict[str, _Finish] = {}
+        self._dates: dict[str, list[Day]] = defaultdict(list)
+        self.task_rows: list[Row] = []
+        self.errors: list[tuple[str, Error]] = []
+        self.slower: list[Slower] = []
+        self.poking: dict[tuple[str, str], float] = defaultdict(float)
+        # By pool: its instances, and how long each DAG waited.
+        self.pool_instances: Counter[str] = Counter()
+        self.pool_waits: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+
+    def add(self, dag_id: str, days: dict[str, Day]) -> None:
+        self.dags[dag_id] = _merged(list(days.values()))
+        finishes = [moment for day in days.values() for moment in day.finishes]
+        # What runs all day long has no time of finishing.
+        if is_daily := bool(finishes) and len(finishes) <= 1.25 * sum(bool(day.finishes) for day in days.values()):
+            self._finishes[dag_id] = usual_finish(finishes, self._zone)
+        for date, day in days.items():
+            self._dates[date].append(Day(day.sums, *_counts_of(day), durations=day.durations))
+            self.errors += [(dag_id, error) for error in day.errors] if day.errors else ()
+            for task_id, seconds in day.poking.items():
+                self.poking[dag_id, task_id] += seconds
+            for pool, (count, seconds) in day.pools.items():
+                self.pool_instances[pool] += count
+                self.pool_waits[pool][dag_id] += seconds
+        self._find_slower(dag_id, days)
+        if self._by_task:
+            self._add_tasks(dag_id, days.values(), is_daily)
+
+    def _find_slower(self, dag_id: str, days: dict[str, Day]) -> None:
+        paces, tasks_on = [day.paces for day in days.values()], cache(lambda date: _tasks_of(days[date].tasks))
+        for task_id in dict.fromkeys(chain.from_iterable(paces[-3:])):
+            series = [pace[task_id] for pace in paces if task_id in pace]
+            if at := step_up(series):
+                since, was = [date for date, day in days.items() if task_id in day.paces][at:], median(series[:at])
+                lost = (
+                    sum(tasks_on(date)[task_id].successes * (days[date].paces[task_id] - was) for date in since) / HOUR
+                )
+                self.slower.append(Slower(dag_id, task_id, since[0], was, median(series[at:]), lost))
+
+    def _add_tasks(self, dag_id: str, days: Iterable[Day], is_daily: bool) -> None:
+        tasks: dict[str, list[TaskDay]] = defaultdict(list)
+        for day in days:
+            for task_id, task in _tasks_of(day.tasks).items():
+                tasks[task_id].append(task)
+        for task_id, parts in tasks.items():
+            sums, ends = total([part.sums for part in parts]), [part.finish for part in parts if part.finish]
+            durations = msgspec.json.decode(f"[{''.join([part.durations for part in parts])[1:]}]")
+            finish = usual_finish(ends, self._zone) if is_daily and ends else None
+            place = {"dag_id": dag_id, "task_id": task_id, "reruns": int(sums.reruns)}
+            self.task_rows.append(_row(f"{dag_id}.{task_id}", sums, durations, finish, 1e6, **place))
+
+    def row(self, name: str, dag_ids: Iterable[str], **place: str | None) -> Row:
+        """Several DAGs finish when the one that is usually last does."""
+        members = [dag_id for dag_id in dag_ids if dag_id in self.dags]
+        finishes = [self._finishes[dag_id] for dag_id in members if dag_id in self._finishes]
+        return _of_runs(
+            name, [self.dags[dag_id] for dag_id in members], latest_finish(finishes) if finishes else None, **place
+        )
+
+    def dates(self) -> list[Row]:
+        return [_of_runs(date, days, None) for date, days in sorted(self._dates.items())]
+
+
+def _of_runs(name: str, days: Sequence[Day], finish: _Finish | None, **place: Any) -> Row:
+    day = _merged(days)
+    counts = {"runs": day.runs, "failed_runs": day.failed_runs, "reruns": day.reruns, "missed_deadlines": day.missed}
+    return _row(name, Sums(*day.sums), day.durations, finish, **counts | place)
