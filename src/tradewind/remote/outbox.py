@@ -23,7 +23,8 @@ class Outbox:
         self._log: Any = None
         self._base = self._sent = self._size = 0
 
-    def __bool__(self) -> bool:
+    @property
+    def has_more(self) -> bool:
         return bool(self._news) or self._sent < self._size
 
     def tell(self, what: Any, pid: int = 0, size: int = 0) -> None:

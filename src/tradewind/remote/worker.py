@@ -222,11 +222,11 @@ class Worker:
         for outbox, update in updates.items():
             outbox.delivered(update)
             del self._unsent[outbox]
-            if outbox:
+            if outbox.has_more:
                 self._unsent[outbox] = None  # Behind the others, so that a flood of output holds up nobody's outcome.
             elif outbox.is_gone:
                 del self._attempts[outbox.number]
-            if update.log and not update.news and outbox:
+            if update.log and not update.news and outbox.has_more:
                 self._due_at = 0
         for credential in sent.claims:
             self._begin(given.errands.get(credential), self._offers.pop(credential), given.snapshot)
