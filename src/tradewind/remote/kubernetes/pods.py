@@ -21,7 +21,7 @@ _MAX_TEMPLATE_BYTES = 2**20
 # In an override, these lists extend the template's. An item replaces one that has the same value under this key.
 _EXTENDED = {
     "env": "name", "envFrom": None, "ports": None, "volumeMounts": "mountPath", "volumeDevices": "devicePath",
-    "volumes": "name", "initContainers": "name", "finalizers": None, "ownerReferences": None,
+    "volumes": "name", "initContainers": "name",
 }  # fmt: skip
 
 
@@ -83,7 +83,7 @@ def merged(base: Json, override: Json) -> Json:
     for name, value in override.items():
         if value is None:
             continue
-        if name in ("labels", "annotations", "nodeSelector", "overhead"):
+        if name in ("labels", "annotations"):
             result[name] = {**base.get(name, {}), **value}
         elif name in ("metadata", "spec"):
             result[name] = merged(base.get(name, {}), value)

@@ -46,7 +46,8 @@ def of(pod: Json, *, deleted: bool = False) -> Status:
         if (disruption := conditions.get("DisruptionTarget", {})).get("status") == "True":
             return saying("was evicted", status if status.get("message") else disruption, blameless=True)
         if cause := status.get("reason"):
-            return saying("was evicted" if cause == "Evicted" else f"was ended by its node ({cause})", status)
+            what = "was evicted" if cause == "Evicted" else f"was ended by its node ({cause})"
+            return saying(what, status, blameless=cause != "DeadlineExceeded")
         # The task's own container, or else one that had to succeed before it.
         for each in reversed(containers):
             its_end = each.get("state", {}).get("terminated", {})
