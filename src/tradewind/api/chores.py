@@ -46,7 +46,14 @@ def daily(at: time, settings: Settings) -> Callable[[datetime], datetime]:
 
 def chores_of(settings: Settings) -> list[Chore]:
     """One that is switched off is not listed, and so costs nothing."""
-    chores: list[Chore] = []
+    alerts = every(seconds=settings.insights.early_alert_interval)
+    chores = [
+        Chore("add up the history for reports", "tradewind.insights.report.summaries:refresh", every(hours=3)),
+        Chore("look for runs that will be late", "tradewind.insights.early_alerts:check", alerts, claimed=False),
+    ]
+    if at := settings.insights.digest_at:
+        morning = daily(time.fromisoformat(at.zfill(5)), settings)
+        chores.append(Chore("mail the owners' digests", "tradewind.insights.report.digest:send_daily", morning))
     if settings.metrics.statsd_on:
         chores.append(Chore("send metrics to StatsD", "tradewind.monitoring.statsd:push", every(seconds=10)))
     if settings.traces.otel_on:
