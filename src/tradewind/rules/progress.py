@@ -1,17 +1,18 @@
 """Moving a run on: deciding the instances that an event may have affected, and ending the run."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 
 from tradewind.model.dag import RunEvent
 from tradewind.model.runs import Deferred
 from tradewind.model.states import FAILURES, SUSPENDED, RunState, TaskState, TriggerRule
 from tradewind.rules import attempts, mapping, reasons
+from tradewind.rules.holds import PLACED, Hold, deciding
 from tradewind.rules.state import Callback, Instance, Run
 from tradewind.rules.trigger_rules import Verdict, judge, judge_teardown
 
 # Says whether something outside the run keeps an instance back: the key that will release it, and why.
-Hold = Callable[[Run, Instance], tuple[Hashable, str] | None]
+Obstacle = Callable[[Run, Instance], tuple[Hashable, str] | None]
 _WAITING = {None, TaskState.UP_FOR_RETRY, TaskState.RESTARTING, *SUSPENDED}
 
 
@@ -22,17 +23,33 @@ def start(run: Run, now: datetime) -> None:
     _announce(run, "running", now)
 
 
-def advance(run: Run, now: datetime, hold: Hold = lambda run, instance: None) -> None:
+def advance(run: Run, now: datetime, hold: Obstacle = lambda run, instance: None, placed: Sequence[Hold] = ()) -> None:
+    """`placed` are the holds and bypasses that are in force on the run."""
     for item in run.due:
         instances = list(run.by_task.get(item, {}).values()) if isinstance(item, str) else [item]
         for instance in instances:
-            if instance.state in _WAITING:
+            if placed and (order := deciding(placed, instance.task_id)):
+                _obey(run, instance, now, order)
+            elif instance.state in _WAITING:
                 _consider(run, instance, now, hold)
     if run.record.state is RunState.RUNNING and not run.under_way and not (run.held and run.unfinished):
         finish(run, now)
 
 
-def _consider(run: Run, instance: Instance, now: datetime, hold: Hold) -> None:
+def _obey(run: Run, instance: Instance, now: datetime, order: Hold) -> None:
+    """A process that has started is left to end."""
+    if instance.state is TaskState.SCHEDULED:
+        run.move(instance, None)
+    if instance.state not in _WAITING:
+        return
+    if order.kind == "hold":
+        _consider(run, instance, now, lambda *_: (PLACED, str(order)))
+    elif instance.suspension or _dependencies_met(run, instance, now):
+        instance.suspension = None  # So that no callback hears of a success.
+        attempts.conclude(run, instance, TaskState.SUCCESS, now, str(order))
+
+
+def _consider(run: Run, instance: Instance, now: datetime, hold: Obstacle) -> None:
     suspension = instance.suspension
     if suspension and isinstance(suspension.wait, Deferred):
         if suspension.resume is None:

@@ -9,6 +9,7 @@ from tradewind.store.tables.assets import *
 from tradewind.store.tables.base import metadata as metadata
 from tradewind.store.tables.dags import *
 from tradewind.store.tables.fleet import *
+from tradewind.store.tables.holds import *
 from tradewind.store.tables.insights import *
 from tradewind.store.tables.installation import *
 from tradewind.store.tables.kept import *

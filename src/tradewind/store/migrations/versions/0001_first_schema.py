@@ -508,6 +508,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("dag_run_id", "key", "due_at", name=op.f("early_alert_pk")),
     )
     op.create_table(
+        "hold",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("kind", NAME, nullable=False),
+        sa.Column("dag_id", NAME),
+        sa.Column("tag", NAME),
+        sa.Column("task_id", NAME),
+        sa.Column("run_id", NAME),
+        sa.Column("dag_run_id", ID),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("placed_by", NAME, nullable=False),
+        sa.Column("placed_at", MOMENT, nullable=False),
+        sa.Column("starts_at", MOMENT),
+        sa.Column("expires_at", MOMENT),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("hold_dag_id_fk"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["dag_run_id"], ["dag_run.id"], name=op.f("hold_dag_run_id_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("hold_pk")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("hold_dag_run_id_ix"), "hold", ["dag_run_id"])
+    op.create_table(
         "log_chunk",
         sa.Column("dag_run_id", ID, nullable=False),
         sa.Column("name", NAME, nullable=False),
