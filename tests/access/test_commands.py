@@ -27,7 +27,22 @@ def listed(cli):
 
 
 def test_users(cli):
-    create = ("users", "create", "-u", "ann", "-f", "Åsa", "-l", "B", "-e", "a@b.c", "-r", "Op", "-p", "long enough")
+    create = (
+        "users",
+        "create",
+        "-u",
+        "ann",
+        "-f",
+        "Åsa",
+        "-l",
+        " B\u200cb ",
+        "-e",
+        "a@b.c",
+        "-r",
+        "Op",
+        "-p",
+        "long enough",
+    )
     assert "created" in cli(*create).out
     assert "unchanged" in cli(*create).out
     cli("users", "add-role", "-e", "a@b.c", "-r", "finance")
@@ -37,6 +52,7 @@ def test_users(cli):
     cli("users", "deactivate", "-u", "ann")
     ann = listed(cli)["ann"]
     assert (ann["roles"], ann["first_name"], ann["active"]) == (["finance"], "Åsa", "False")
+    assert ann["last_name"] == "B\u200cb"
     cli("users", "export", "users.json")
     cli("users", "delete", "-u", "ann")
     assert not listed(cli)

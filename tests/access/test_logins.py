@@ -85,6 +85,7 @@ def test_basic_auth_is_for_v1_alone_and_is_throttled(api, monkeypatch):
     for secret in ("é", base64.b64encode(b"no colon").decode(), base64.b64encode(b"a\0:b").decode()):
         assert client.get("/api/v1/dags", headers={"Authorization": f"Basic {secret}".encode()}).status_code == 401
     assert [client.get("/api/v1/dags", auth=("admin", "guess")).status_code for _ in range(6)][-2:] == [401, 429]
+    assert client.get("/api/v1/dags", auth=("admin", "pw")).status_code == 429  # Or else guessing could go on.
     api.patch("/auth/users/admin", json={"password": "a new one"})
     assert client.get("/api/v1/dags", auth=("admin", "pw")).status_code == 401
 

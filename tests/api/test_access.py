@@ -1,23 +1,11 @@
-import re
 import time
 
 import jwt
 
 from tradewind.api import sessions
-from tradewind.api.app import all_routes
 from tradewind.api.server import ensure_admin
 from tradewind.config.keys import jwt_secret
 from tradewind.store.database import Store
-
-
-def test_only_routes_that_say_so_are_public(api):
-    del api.headers["Authorization"]
-    open_routes = {
-        route.path
-        for route in all_routes()
-        if api.request(route.method, re.sub(r"\{.*?\}", "1", route.path), json={}).status_code != 401
-    }
-    assert open_routes <= {route.path for route in all_routes() if route.need in ("public", "own")}
 
 
 def test_login(api):

@@ -99,8 +99,6 @@ class Options(TypedDict, total=False):
     cursors: bool
     # What the caller needs, where the table in `access.needs` does not say it.
     needs: needs.Need
-    # Short for `needs="public"`.
-    public: bool
 
 
 class Route(NamedTuple):
@@ -111,7 +109,7 @@ class Route(NamedTuple):
 
     @property
     def need(self) -> needs.Need:
-        return "public" if self.options.get("public") else self.options.get("needs") or needs.need_of(*self[:2])
+        return self.options.get("needs") or needs.need_of(self.method, self.path)
 
 
 class Router:

@@ -1,7 +1,6 @@
 """Logging in, and telling whose credential a request carries: a token, a cookie, an API key, or basic auth."""
 
 import base64
-import hashlib
 import ipaddress
 import math
 import secrets
@@ -48,14 +47,18 @@ class Session(NamedTuple):
 class Credential(NamedTuple):
     scheme: str
     secret: str
+    # Of a password, which is remembered for one address alone: a guesser who is made to wait must learn nothing.
+    address: str = ""
 
     @classmethod
     def of(cls, request: Request) -> "Credential":
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         scheme = scheme.lower()
-        # Any other scheme may be meant for a proxy in front.
-        if scheme == "bearer" or (scheme == "basic" and request.scope["path"].startswith("/api/v1/")):
+        if scheme == "bearer":
             return cls(scheme, secret.strip())
+        if scheme == "basic" and request.scope["path"].startswith("/api/v1/"):
+            return cls(scheme, secret.strip(), _address(request))
+        # Any other scheme may be meant for a proxy in front.
         return cls("cookie", request.cookies.get(COOKIE, ""))
 
 
@@ -64,8 +67,7 @@ class Sessions:
         self._settings, self._store = settings, store
         self._trusted: dict[Credential, tuple[Session, float]] = {}
         # The password hash that each basic credential was found to match, so that a script pays for Argon2 once.
-        self._verified: dict[bytes, str | None] = {}
-        self._salt = secrets.token_bytes(16)
+        self._verified: dict[Credential, str | None] = {}
 
     def sign(self, purpose: str, seconds: float, **claims: Any) -> str:
         now = int(time.time())
@@ -97,7 +99,7 @@ class Sessions:
         """The user whose password this is. Every outcome is counted and audited."""
         if not self._settings.api_auth.password_login:
             raise Refused(403, "[api_auth] password_login is off: log in through OIDC, or use an API key")
-        address, device = request.client.host if request.client else "", self._device(request, username)
+        address, device = _address(request), self._device(request, username)
         origin = device or _network(address)
         with self._store.read() as db:
             user, wait = users.find(db, username), logins.wait(db, username, origin, known=bool(device))
@@ -141,7 +143,7 @@ class Sessions:
         if not credential.secret:
             raise Refused(401, f"this needs a login: {_LOG_IN}")
         if credential.scheme == "basic":
-            session = self._of_basic(request, credential.secret)
+            session = self._of_basic(request, credential)
         elif credential.secret.startswith(api_keys.PREFIX):
             session = self._of_key(credential.secret)
         else:
@@ -178,25 +180,27 @@ class Sessions:
         expires = key.expires_at.timestamp() if key.expires_at else math.inf
         return Session(user.username, key.key_id, expires, user.roles, "api_key")
 
-    def _of_basic(self, request: Request, secret: str) -> Session:
+    def _of_basic(self, request: Request, credential: Credential) -> Session:
         try:
-            username, password = base64.b64decode(secret).decode().replace("\0", "\ufffd").split(":", 1)
+            username, password = base64.b64decode(credential.secret).decode().replace("\0", "\ufffd").split(":", 1)
         except ValueError:
             raise Refused(401, "basic auth takes USERNAME:PASSWORD, in UTF-8 and then base64") from None
         with self._store.read() as db:
-            user = users.find(db, username)
-        # Bound to the address, so that a guesser elsewhere who is made to wait learns nothing from it.
-        seen = hashlib.blake2b(f"{request.client and request.client.host} {secret}".encode(), key=self._salt).digest()
-        if not (user and user.active and user.password_hash and self._verified.get(seen) == user.password_hash):
+            user, wait = users.find(db, username), logins.wait(db, username, _network(credential.address))
+        if wait or not (user and user.active and self._verified.get(credential, "") == user.password_hash):
             user = self.verify(request, username, password)
             if len(self._verified) >= _REMEMBERED:
                 self._verified.clear()
-            self._verified[seen] = user.password_hash
+            self._verified[credential] = user.password_hash
         return Session(user.username, "", math.inf, user.roles, "basic")
 
 
 def signing_key(secret: str) -> jwt.PyJWK:
     return jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(secret.encode()).decode()}, _ALGORITHM)
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 def _network(address: str) -> str:

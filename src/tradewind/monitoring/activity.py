@@ -15,6 +15,8 @@ from tradewind.store.statements import upsert
 SETTLING = timedelta(seconds=5)
 # What nobody asked about for this long is passed over, so that a reader's return costs little.
 LONGEST_SPAN = timedelta(minutes=15)
+# A reader's first look comes a little after the server's start.
+_FIRST_SPAN = timedelta(minutes=1)
 _i, _r = t.installation.c, t.dag_run.c
 _OF_RUN = ("uid", "dag_id", "run_id", "run_type", "clear_number")
 _OF_TRY = (
@@ -52,7 +54,7 @@ def place_of(db: Connection, reader: str) -> Place:
 
 def since(db: Connection, place: Place, now: datetime) -> Activity:
     until = max(now - SETTLING, place.at or now - SETTLING)
-    start = max(place.at or until, until - LONGEST_SPAN)
+    start = max(place.at or until - _FIRST_SPAN, until - LONGEST_SPAN)
 
     def within(column: Any) -> Any:
         return (column > start) & (column <= until)

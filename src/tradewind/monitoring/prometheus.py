@@ -134,7 +134,7 @@ def _gauges(levels: Levels, settings: Settings) -> Iterator[str]:
         ("pool_slots", "The size of a pool that has a limit", "pool", limits),
         ("pool_use_slots", "The slots that a pool's tasks hold or want", "pool state", slots),
     ]  # fmt: skip
-    return (_family(name, "gauge", *rest) for name, *rest in table)
+    return (_family(name, "gauge", meaning, labels, samples) for name, meaning, labels, samples in table)
 
 
 def _counters(totals: Totals, readable: rights.DagSet) -> Iterator[str]:

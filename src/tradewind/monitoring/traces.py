@@ -37,7 +37,7 @@ def push(settings: Settings, store: Store, now: datetime | None = None) -> None:
     spans += [
         _span(row, row.task_id, _OF_RUN + _OF_TRY, row.task_id, row.map_index, row.try_number) for row in happened.tries
     ]
-    exporter = OTLPSpanExporter()
+    exporter: Any = OTLPSpanExporter()
     for start in range(0, len(spans), _BATCH):
         if exporter.export(spans[start : start + _BATCH]) is not SpanExportResult.SUCCESS:
             break  # The exporter has retried, and has logged why it gave up.

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -90,7 +91,8 @@ def get(db: Connection, username: str) -> User:
 
 
 def name_of(db: Connection, identity: str) -> str | None:
-    return db.scalar(sa.select(_u.username).where(_u.identity == identity))
+    name: str | None = db.scalar(sa.select(_u.username).where(_u.identity == identity))
+    return name
 
 
 def everyone(db: Connection) -> list[User]:
@@ -139,8 +141,10 @@ def delete(db: Connection, by: Actor, username: str) -> None:
 
 def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     for name in ("first_name", "last_name", "email"):
-        if fields.get(name):
-            _name(name, fields[name])
+        if name in fields:
+            fields = fields | {name: fields[name].strip()}
+            if len(fields[name]) > MAX_NAME or re.search(r"[\0-\x1f\x7f-\x9f]", fields[name]):
+                raise Invalid(f"the {name} {fields[name][:80]!r} must be one line of up to {MAX_NAME} characters")
     if "roles" not in fields:
         return fields
     roles = tuple(sorted({_name("role", role) for role in fields["roles"]}))

@@ -40,12 +40,12 @@ class AuditEvents(Paged):
     event_logs: list[AuditEvent]
 
 
-@router.route("GET", "/version", public=True)
+@router.route("GET", "/version", needs="public")
 def get_version(call: Call) -> Version:
     return Version()
 
 
-@router.route("GET", "/monitor/health", public=True)
+@router.route("GET", "/monitor/health", needs="public")
 def get_health(call: Call) -> dict[str, Any]:
     return health.report(call.store)
 
