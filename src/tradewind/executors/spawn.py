@@ -22,6 +22,13 @@ def installation_mark(settings: Settings, purpose: str = "") -> int:
     return int(digest_of(os.fsencode(os.path.realpath(settings.home) + purpose))[:10], 16)
 
 
+def _is_secret(variable: str) -> bool:
+    """Whoever can read the broker's queues can claim any attempt."""
+    return variable in SECRET_VARIABLES or variable.startswith(
+        ("AIRFLOW__CELERY__BROKER_URL", "TRADEWIND__CELERY__BROKER_URL")
+    )
+
+
 def take_place(settings: Settings, kind: str) -> tuple[Settings, int]:
     """The first place of its kind in the home that no live process has: settings with its mirror, and its mark.
 
@@ -47,7 +54,7 @@ def spawn_supervisor(
 ) -> tuple[subprocess.Popen[bytes], list[socket.socket]]:
     pairs = [socket.socketpair() for _ in range(clients)]
     fds = [theirs.fileno() for _, theirs in pairs]
-    environment = {name: value for name, value in os.environ.items() if name.upper() not in SECRET_VARIABLES}
+    environment = {name: value for name, value in os.environ.items() if not _is_secret(name.upper())}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "tradewind.executors.supervisor", str(mark), *map(str, fds)],
         env=environment

@@ -21,6 +21,7 @@ from tradewind.scheduler.holds import PAUSED, Holds
 from tradewind.scheduler.jobs import AttemptJob, CallbackJob, QueryJob, TriggerHostJob
 from tradewind.scheduler.lifecycle import Lifecycle
 from tradewind.scheduler.peers import Peers
+from tradewind.scheduler.placed_holds import PlacedHolds
 from tradewind.scheduler.triggers import Triggers
 from tradewind.scheduler.waits import Waits
 from tradewind.store import assignments, notices, runs
@@ -39,6 +40,7 @@ class Cache:
         self._watched: frozenset[str] | None = None
         self._callbacks = Callbacks(c, self._dispatch)
         self._holds = Holds(c, self._dispatch, self._callbacks)
+        self._placed = PlacedHolds(c)
         self._waits, self._triggers = Waits(c), Triggers(c)
         self._lifecycle = Lifecycle(c, self._dispatch, (self._dispatch, self._waits, self._triggers))
 
@@ -52,6 +54,7 @@ class Cache:
         for job in self._errands.load():
             self._dispatch.adopt(job)
         self._dispatch.load_pools()
+        self._placed.load()
         scheduled = dag.timetable_summary.is_not(None) & ~dag.is_stale & ~dag.has_import_errors
         for dag_id in list(c.db.scalars(sa.select(dag.dag_id).where(scheduled, c.share.covers(dag.dag_id)))):
             self._dag_changed(dag_id)
@@ -80,6 +83,8 @@ class Cache:
                 self._dag_changed(key)
             elif topic == "pools":
                 self._dispatch.load_pools()
+            elif topic == "holds":
+                self._placed.load()
             elif topic == "code":
                 c.load_snapshot()
                 c.untended |= self._lifecycle.awaiting_code
@@ -231,7 +236,7 @@ class Cache:
         dirty, c.dirty = c.dirty, {}
         for run in dirty.values():
             c.working_on = run.record.id
-            progress.advance(run, c.now, self._holds)
+            progress.advance(run, c.now, self._holds, self._placed.on(run))
             self._track(run)
         changed = [run for run in {*dirty.values(), *self._dispatch.admit()} if run.changes]
         c.working_on = changed[0].record.id if len(changed) == 1 else None
@@ -241,6 +246,7 @@ class Cache:
             self._holds.run_changed(run, changes)
             self._waits.run_changed(run, changes)
             if changes.ended:
+                self._placed.run_ended(run)
                 self._lifecycle.ended(run.record)
                 if run.graph.dag.deadlines:
                     self._callbacks.reload(run.record.id)

@@ -14,7 +14,7 @@ from tradewind.store.database import Store, Unavailable, store_of
 from tradewind.store.statements import Prepared, binds
 
 # "run" carries a run's id, and "trigger" also an instance's serial; "dag", "assets", "backfill" and "watched" a dag_id.
-Topic = Literal["run", "trigger", "dag", "assets", "backfill", "watched", "pools", "slots", "code", "members"]
+Topic = Literal["run", "trigger", "dag", "assets", "backfill", "watched", "pools", "slots", "code", "members", "holds"]
 # The recipient while no component asks for copies: the scheduler of `standalone` or of a local run.
 SOLE = 0
 LISTENERS = ("scheduler", "triggerer")
