@@ -94,4 +94,5 @@ def ensure_admin(store: Store, password: str, *, chosen: bool = True) -> None:
         hashed = users.hash_password(password)
         # Another server may be doing the same.
         with contextlib.suppress(Conflict), store.write() as db:
-            users.put(db, Actor("tradewind", "cli"), users.ADMIN, hashed, "Admin")
+            if users.find(db, users.ADMIN) == admin:
+                users.put(db, Actor("tradewind", "cli"), users.ADMIN, hashed, "Admin")

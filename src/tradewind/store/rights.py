@@ -14,8 +14,13 @@ from tradewind.model.errors import TradewindError
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared
 
-_GRANTS = sa.type_coerce(t.dag.c.access_control, sa.Text)
-_RESTRICTED = Prepared(lambda _: sa.select(t.dag.c.dag_id, _GRANTS).where(_GRANTS.is_not(None)))
+_d, _gone = t.dag.c, t.deleted_dag.c
+_RESTRICTED = Prepared(
+    lambda _: sa.union_all(
+        sa.select(_d.dag_id, sa.type_coerce(_d.access_control, sa.Text)).where(_d.access_control.is_not(None)),
+        sa.select(t.deleted_dag).where(~sa.exists().where(_d.dag_id == _gone.dag_id)),
+    )
+)
 
 
 class Forbidden(TradewindError):
@@ -88,3 +93,10 @@ def check_change(db: Connection, dag_id: str) -> None:
     """The last line of defence, for the DAGs that a wildcard, a body or an asset led to."""
     if rights := caller.get():
         rights.require(db, "delete" if rights.action == "delete" else "edit", [dag_id])
+
+
+def outlive(db: Connection, dag_id: str) -> None:
+    """Before a DAG is deleted: keep what it leaves behind as hidden as it was."""
+    db.execute(t.deleted_dag.delete().where(_gone.dag_id == dag_id))
+    grants = sa.select(_d.dag_id, _d.access_control).where(_d.dag_id == dag_id, _d.access_control.is_not(None))
+    db.execute(t.deleted_dag.insert().from_select(_gone.keys(), grants))

@@ -2,6 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Index, Table, Text
 
+from tradewind.model.access import Grants
 from tradewind.store.columns import Id, Json, Moment, Name
 from tradewind.store.tables.base import key, metadata, owner, required
 
@@ -34,6 +35,9 @@ api_key = Table(
     Column("expires_at", Moment),
     Column("last_used_at", Moment),
 )
+
+# The audit log and assets' events outlive a DAG, and so must its `access_control`.
+deleted_dag = Table("deleted_dag", metadata, key("dag_id", Name), Column("access_control", Json(Grants)))
 
 revoked_token = Table("revoked_token", metadata, key("jti", Name), required("expires_at", Moment))
 

@@ -180,6 +180,12 @@ def upgrade() -> None:
         postgresql_where=sa.text("access_control IS NOT NULL"),
     )
     op.create_table(
+        "deleted_dag",
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("access_control", sa.Text()),
+        sa.PrimaryKeyConstraint("dag_id", name=op.f("deleted_dag_pk")),
+    )
+    op.create_table(
         "import_error",
         sa.Column("id", ID, autoincrement=True, nullable=False),
         sa.Column("file", NAME, nullable=False),
