@@ -20,7 +20,7 @@ import sqlalchemy as sa
 from tradewind.config import load_settings
 from tradewind.parsing.once import refresh
 from tradewind.store import dags as stored_dags
-from tradewind.store import installation
+from tradewind.store import installation, summaries
 from tradewind.store import tables as t
 from tradewind.store.schema import open_store
 
@@ -106,7 +106,11 @@ def fill(settings, instances, dags=300, paused=True):
             _expand(db)
             db.execute(t.dag.update().where(t.dag.c.dag_id.in_(list(shapes))).values(is_paused=paused))
             db.exec_driver_sql("COMMIT")
-            if not store.is_sqlite:  # What autovacuum would have done over those months.
+            # What autovacuum and the API server would have done over those months.
+            if not store.is_sqlite:
+                db.exec_driver_sql("ANALYZE")
+            summaries.summarise(settings, store)
+            if not store.is_sqlite:
                 db.exec_driver_sql("VACUUM ANALYZE")
             names = ["dag", "dag_version", "dag_run", "task_instance", "attempt", "xcom", "asset_event", "audit_event"]
             return {name: db.exec_driver_sql(f"SELECT count(*) FROM {name}").scalar() for name in names}

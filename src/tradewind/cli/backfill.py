@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tradewind.cli import shared
-from tradewind.cli.output import Format, printable, show
+from tradewind.cli.output import Format, printable, progress_bar, show
 from tradewind.cli.shared import End, Start, Yes, installation, me, moment
 from tradewind.config import load_settings
 from tradewind.model.errors import Conflict, Invalid
@@ -57,7 +57,7 @@ def create(
             _show_plan(store, request, slots, output)
             return
         with store.write() as db:
-            obstacle = _obstacle(db, dag_id)
+            obstacle = obstacle_to(db, dag_id)
             if obstacle and wait:
                 raise Conflict(obstacle)
             backfill_id = backfills.create(db, me(), request, slots)
@@ -78,10 +78,6 @@ def fill_and_wait(
     rerun_failed: Annotated[bool, typer.Option("--rerun-failed-tasks", help="Run what has failed again.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
-    # Airflow 2's switches for what is always so here.
-    always: Annotated[
-        bool, typer.Option("--local", "-l", "--donot-pickle", "-x", "--continue-on-failures", hidden=True)
-    ] = False,
 ) -> None:
     """Airflow 2's backfill: run a range of dates, wait, and exit with 1 unless all of its runs succeed."""
     from tradewind.operations import backfills
@@ -116,7 +112,7 @@ def fill_and_wait(
         if again and reset_dagruns:
             shared.confirm(f"Clear {len(again)} run(s) of {dag_id} and run them again?", yes)
         with store.write() as db:
-            if obstacle := _obstacle(db, dag_id):
+            if obstacle := obstacle_to(db, dag_id):
                 raise Conflict(obstacle)
             backfill_id = backfills.create(db, me(), request, slots)
         _wait(store, backfill_id, dag_id, with_skipped=True)
@@ -222,7 +218,7 @@ def _show_plan(store: "Store", request: "Request", slots: list["Slot"], output: 
     show(rows, output)
 
 
-def _obstacle(db: "Connection", dag_id: str) -> str | None:
+def obstacle_to(db: "Connection", dag_id: str) -> str | None:
     from tradewind.insights.liveness import scheduler_silence
     from tradewind.queries import dags
 
@@ -237,23 +233,30 @@ def _wait(store: "Store", backfill_id: int, dag_id: str, *, with_skipped: bool) 
     from tradewind.queries import backfills
 
     shown, told, looked_at = None, None, time.monotonic()
-    while True:
-        began = time.monotonic()
-        with store.read() as db:
-            progress = backfills.progress(db, backfill_id, with_skipped=with_skipped)
-            if not progress.total:
-                raise Conflict(f"backfill {backfill_id} was deleted with its DAG")
-            if progress != shown:
-                shown, looked_at = progress, began
-                print(f"Backfill {backfill_id}: {progress}", file=sys.stderr)
-            if not (progress.queued or progress.running):
-                for run_id in backfills.run_ids(db, backfill_id, "failed", _NAMED_FAILURES) if progress.failed else ():
-                    print(printable(f"Failed: see `tradewind why {dag_id} {run_id}`"), file=sys.stderr)
-                raise typer.Exit(1 if progress.failed else 0)
-            spent = time.monotonic() - began
-            if began - looked_at > _LOOK_FOR_OBSTACLES_SECONDS:
-                looked_at, told = began, _tell_obstacle(db, backfill_id, dag_id, told)
-        time.sleep(0.1 + 10 * spent)
+    with progress_bar() as advance:
+        while True:
+            began = time.monotonic()
+            with store.read() as db:
+                progress = backfills.progress(db, backfill_id, with_skipped=with_skipped)
+                if not progress.total:
+                    raise Conflict(f"backfill {backfill_id} was deleted with its DAG")
+                if progress != shown:
+                    shown, looked_at = progress, began
+                    advance(
+                        f"Backfill {backfill_id}", progress.total - progress.queued - progress.running, progress.total
+                    )
+                    if not (sys.stderr.isatty() and (progress.queued or progress.running)):
+                        print(f"Backfill {backfill_id}: {progress}", file=sys.stderr)
+                if not (progress.queued or progress.running):
+                    for run_id in (
+                        backfills.run_ids(db, backfill_id, "failed", _NAMED_FAILURES) if progress.failed else ()
+                    ):
+                        print(printable(f"Failed: see `tradewind why {dag_id} {run_id}`"), file=sys.stderr)
+                    raise typer.Exit(1 if progress.failed else 0)
+                spent = time.monotonic() - began
+                if began - looked_at > _LOOK_FOR_OBSTACLES_SECONDS:
+                    looked_at, told = began, _tell_obstacle(db, backfill_id, dag_id, told)
+            time.sleep(0.1 + 10 * spent)
 
 
 def _tell_obstacle(db: "Connection", backfill_id: int, dag_id: str, told: str | None) -> str | None:

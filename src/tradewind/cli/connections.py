@@ -14,7 +14,13 @@ from tradewind.model.errors import Invalid
 from tradewind.model.secrets import MASK, ConnectionData
 
 app = typer.Typer(name="connections", help="Manage Connections.", no_args_is_help=True)
-Color = Annotated[str, typer.Option(hidden=True)]  # Airflow's option. Nothing is coloured here.
+# Of Airflow's default Connections, those that hold no example's address: the clouds' find their own credentials.
+_DEFAULTS = {
+    "aws_default": "aws://",
+    "azure_default": "azure://",
+    "fs_default": "fs://?path=%2F",
+    "google_cloud_default": "google-cloud-platform:///default",
+}
 
 
 def _fields(connection: ConnectionData) -> dict[str, Any]:
@@ -36,14 +42,17 @@ def _row(connection: ConnectionData) -> dict[str, Any]:
 
 @app.command("list")
 def list_connections(
-    output: Format = "table", show_values: ShowValues = False, hide_sensitive: HideSensitive = False
+    output: Format = "table",
+    show_values: ShowValues = False,
+    hide_sensitive: HideSensitive = False,
+    conn_id: Annotated[str | None, typer.Option(help="Only this one.")] = None,
 ) -> None:
     """List the Connections' ids and types."""
     from tradewind.queries.masking import masked_connection
     from tradewind.queries.resources import CONNECTIONS
 
     with installation() as store, store.read() as db:
-        found = CONNECTIONS.all(db)
+        found = [each for each in CONNECTIONS.all(db) if conn_id in (None, each.conn_id)]
     if not show_values:
         show([{"conn_id": each.conn_id, "conn_type": each.conn_type} for each in found], output)
     elif hide_sensitive:
@@ -54,7 +63,7 @@ def list_connections(
 
 
 @app.command()
-def get(conn_id: str, output: Format = "table", color: Color = "auto") -> None:
+def get(conn_id: str, output: Format = "table") -> None:
     """Show a Connection with its password, from the environment or else from the database."""
     from tradewind.operations import connections
 
@@ -104,7 +113,18 @@ def add(
 
 
 @app.command()
-def delete(conn_id: str, color: Color = "auto") -> None:
+def create_default_connections() -> None:
+    """Create those of aws_default, azure_default, fs_default and google_cloud_default that do not exist."""
+    from tradewind.operations import connections
+
+    with installation() as store, store.write() as db:
+        for conn_id, uri in _DEFAULTS.items():
+            if connections.get(db, conn_id) is None:
+                connections.create(db, me(), connection_uri.from_text(conn_id, uri))
+
+
+@app.command()
+def delete(conn_id: str) -> None:
     """Delete a Connection."""
     from tradewind.operations import connections
 

@@ -1,8 +1,11 @@
 """Printing rows as a table, JSON, YAML, CSV or plain columns."""
 
+import contextlib
+import functools
 import json
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Annotated, Any, Literal
 
@@ -33,20 +36,33 @@ def show(rows: Sequence[dict[str, Any]], output: str) -> None:
         print("\n".join(_columns(rows, framed=output == "table")))
 
 
-def printable(text: str) -> str:
-    return text.translate(_ESCAPES)
+def printable(text: str, *, lines: bool = False) -> str:
+    return text.translate(_ESCAPES | {9: "\t", 10: "\n"} if lines else _ESCAPES)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function to call with what is counted, how many are done, and of how many. Only a terminal sees it."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar_of = functools.cache(bars.add_task)
+        yield lambda what, done, total: bars.update(bar_of(what), completed=done, total=total)
 
 
 def as_yaml(data: Any) -> str:
-    import io
+    import yaml
 
-    from ruamel.yaml import YAML
+    class Dumper(yaml.SafeDumper):
+        """Quotes what only YAML 1.2 takes for a number too, such as 1e3 and 0o7."""
 
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style = False
-    yaml.version = (1, 1)  # So that "no" and "1:30" are quoted for readers of either version.
-    yaml.dump(data, text)
-    return text.getvalue().removeprefix("%YAML 1.1\n---").lstrip()
+    Dumper.add_implicit_resolver("!number", re.compile(r"[-+]?\.?[0-9][0-9a-fA-Fxo._+-]*$"), list("+-.0123456789"))
+    return yaml.dump(data, Dumper=Dumper, allow_unicode=True)
 
 
 def _columns(rows: Sequence[dict[str, Any]], *, framed: bool) -> list[str]:

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tradewind.cli import shared
+from tradewind.cli import follow, shared, why
 from tradewind.cli.output import Format, show
 from tradewind.cli.shared import End, RunName, Start, Yes, installation, me, moment
 from tradewind.config import load_settings
@@ -13,6 +13,11 @@ app = typer.Typer(name="tasks", help="List, test and clear tasks.", no_args_is_h
 
 MapIndex = Annotated[int, typer.Option(min=-1, max=2**31 - 1, help="Which instance of a mapped task.")]
 OneOrAll = Annotated[int | None, typer.Option(min=-1, max=2**31 - 1, help="Only this instance of a mapped task.")]
+OnlyFailed = Annotated[bool, typer.Option("--only-failed", "-f", help="Only failed instances.")]
+OnlyRunning = Annotated[bool, typer.Option("--only-running", "-r", help="Only running instances.")]
+DagFile = Annotated[
+    str | None, typer.Option("--dagfile-path", "-f", "--subdir", "-S", help="The DAG's file or folder.")
+]
 _NAMED_IN_A_QUESTION = 50
 
 
@@ -61,22 +66,76 @@ def test(
     task_params: Annotated[str | None, typer.Option("--task-params", "-t", help="A JSON object of params.")] = None,
     env_vars: Annotated[str | None, typer.Option(help="A JSON object of environment variables.")] = None,
     map_index: MapIndex = -1,
+    dagfile_path: DagFile = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only print its rendered templates.")] = False,
+    post_mortem: Annotated[bool, typer.Option("--post-mortem", "-m", help="Open pdb if it raises.")] = False,
 ) -> None:
     """Run one task in this process, whatever its dependencies, leaving no record. Exits with 1 if it fails."""
     from tradewind.local import test_task
 
+    run_id, conf = None, {}
     try:
         date = moment(run)
     except Invalid:
         with installation(with_dags=True) as store, store.read() as db:
-            date = shared.find_run(db, dag_id, str(run)).logical_date
+            found = shared.find_run(db, dag_id, str(run))
+        date, run_id, conf = found.logical_date, found.dag_run_id, found.conf
     for name, value in (shared.json_object("--env-vars", env_vars) or {}).items():
         if not (name and isinstance(value, str)) or "=" in name:
             raise Invalid(f"--env-vars cannot set {name!r}: give a name without =, and its value in quotes")
         os.environ[name] = value
-    params = shared.json_object("--task-params", task_params)
-    succeeded = test_task(load_settings(), dag_id, task_id, logical_date=date, map_index=map_index, task_params=params)
+    succeeded = test_task(
+        load_settings(),
+        dag_id,
+        task_id,
+        logical_date=date,
+        run_id=run_id,
+        map_index=map_index,
+        task_params=conf | (shared.json_object("--task-params", task_params) or {}),
+        dagfile_path=dagfile_path,
+        render_only=dry_run,
+        post_mortem=post_mortem,
+    )
     raise typer.Exit(0 if succeeded else 1)
+
+
+@app.command()
+def render(dag_id: str, task_id: str, run: RunName, map_index: MapIndex = -1, dagfile_path: DagFile = None) -> None:
+    """Print a task's templates as they would be rendered, without running it."""
+    test(dag_id, task_id, run, map_index=map_index, dagfile_path=dagfile_path, dry_run=True)
+
+
+@app.command()
+def failed_deps(dag_id: str, task_id: str, run: RunName, map_index: OneOrAll = None) -> None:
+    """Say what a task instance waits for, as `why` does."""
+    why.why(dag_id, run, task_id, map_index)
+
+
+@app.command()
+def logs(
+    dag_id: str,
+    task_id: str,
+    run: Annotated[
+        str | None, typer.Argument(metavar="[LOGICAL_DATE_OR_RUN_ID]", help="By default, the latest.")
+    ] = None,
+    try_number: Annotated[int | None, typer.Option("--try-number", "-n", min=1, help="By default, the latest.")] = None,
+    map_index: MapIndex = -1,
+    following: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the task has ended.")] = False,
+) -> None:
+    """Print a task's log."""
+    from tradewind.queries import dags
+    from tradewind.queries.listing import Search
+    from tradewind.queries.runs import RUNS
+
+    with installation() as store:
+        with store.read() as db:
+            dags.get(db, dag_id)
+            found = (
+                [shared.find_run(db, dag_id, run)] if run else RUNS.items(db, Search({"dag_id": dag_id}, ["-id"], 1))
+            )
+        if not found:
+            raise NotFound(f"DAG {dag_id!r} has no run yet: see `tradewind why {dag_id}`")
+        follow.log(store, (dag_id, found[0].dag_run_id, task_id, map_index), try_number, following)
 
 
 @app.command()
@@ -128,8 +187,8 @@ def clear(
     map_index: OneOrAll = None,
     upstream: Annotated[bool, typer.Option("--upstream", "-u", help="And the tasks upstream.")] = False,
     downstream: Annotated[bool, typer.Option("--downstream", "-d", help="And the tasks downstream.")] = False,
-    only_failed: Annotated[bool, typer.Option("--only-failed", "-f", help="Only failed instances.")] = False,
-    only_running: Annotated[bool, typer.Option("--only-running", "-r", help="Only running instances.")] = False,
+    only_failed: OnlyFailed = False,
+    only_running: OnlyRunning = False,
     dag_regex: Annotated[bool, typer.Option("--dag-regex", "-R", help="DAG_ID is a regular expression.")] = False,
     yes: Yes = False,
 ) -> None:

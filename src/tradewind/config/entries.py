@@ -1,12 +1,14 @@
 """Files of named values, in JSON, YAML or .env form. `-` is standard input."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from tradewind.model.errors import Invalid
 
 MAX_FILE_BYTES = 64 * 2**20
+_AS_IN_JSON = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
 _FORMATS = {"json": "json", "yaml": "yaml", "yml": "yaml", "env": "env"}
 
 
@@ -67,29 +69,35 @@ def _env(text: str) -> dict[str, Any]:
 
 
 def _yaml(text: str, text_depth: int) -> Any:
-    from ruamel.yaml import YAML, ScalarNode
-    from ruamel.yaml.constructor import DuplicateKeyError
-    from ruamel.yaml.error import YAMLError
+    import yaml
 
     def keep_text(node: Any, depth: int) -> None:
-        if isinstance(node, ScalarNode):
-            kind = str(node.tag).rpartition(":")[2]
-            if kind == "timestamp" or (depth <= text_depth and kind in ("int", "float", "bool")):
+        if isinstance(node, yaml.ScalarNode):
+            kind = node.tag.rpartition(":")[2]
+            # Only YAML 1.1 takes no for false, 1:30 for 90, and 010 for 8.
+            is_doubtful = kind in ("int", "float", "bool") and not _AS_IN_JSON.fullmatch(node.value)
+            if (
+                is_doubtful
+                or kind in ("timestamp", "value")
+                or (depth <= text_depth and kind in ("int", "float", "bool"))
+            ):
                 node.tag = "tag:yaml.org,2002:str"
         elif id(node) not in seen:
             seen.add(id(node))
+            if isinstance(node, yaml.MappingNode):
+                _unique((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
             for item in node.value:
                 if isinstance(item, tuple):
                     keep_text(item[0], 0)
                 keep_text(item[1] if isinstance(item, tuple) else item, depth + 1)
 
-    yaml, seen = YAML(typ="safe", pure=True), set[int]()
+    seen = set[int]()
     try:
-        if (root := yaml.compose(text)) is None:
+        loader = yaml.SafeLoader(text)
+        if (root := loader.get_single_node()) is None:
             return None
         keep_text(root, 0)
-        return yaml.constructor.construct_document(root)
-    except YAMLError as error:  # Its own message quotes the line, which may hold a password.
+        return loader.construct_document(root)
+    except yaml.YAMLError as error:  # Its own message quotes the line, which may hold a password.
         mark = getattr(error, "problem_mark", None)
-        fault = "a name is given twice" if isinstance(error, DuplicateKeyError) else "check the indentation and quotes"
-        raise ValueError(f"{fault}, near line {mark.line + 1 if mark else 1}") from None
+        raise ValueError(f"check the indentation and quotes, near line {mark.line + 1 if mark else 1}") from None

@@ -2,17 +2,18 @@
 
 import contextlib
 import functools
+import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from tradewind.config import Settings, load_settings
-from tradewind.local import session
+from tradewind.local import probes, session
 from tradewind.local.console import masked_console
 from tradewind.local.door import door
 from tradewind.local.engine import Engine, log
@@ -22,7 +23,7 @@ from tradewind.local.results import LocalRun
 from tradewind.model.dag import DagDef, FixedLength
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.model.requests import Secret
-from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.states import FAILURES, RunState, RunType, TaskState
 from tradewind.operations import runs
 from tradewind.operations.audit import Actor
 from tradewind.runtime import plugins, policies
@@ -30,9 +31,11 @@ from tradewind.runtime.secrets import connection_data
 from tradewind.sdk import timezone
 from tradewind.sdk.connections import Connection
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.exceptions import AirflowSkipException
 from tradewind.sdk.secrets import BaseSecretsBackend
 from tradewind.sdk.timetables import DataInterval, TimeRestriction
 from tradewind.sdk.timezone import convert_to_utc, plain_utc
+from tradewind.store.dags import latest_version
 
 _TESTER = Actor("test", "test")
 
@@ -95,6 +98,13 @@ def _admitted(dag: DAG) -> DAG:
     return dag
 
 
+class Tested(NamedTuple):
+    passed: bool
+    dag: DagDef
+    # By task. Of a mapped one, a failure if it has any.
+    states: dict[str, str | None]
+
+
 def test_dag(
     settings: Settings,
     dag_id: str,
@@ -103,11 +113,32 @@ def test_dag(
     conf: dict[str, Any] | None = None,
     dagfile_path: str | None = None,
     mark_success_pattern: str | None = None,
-) -> bool:
-    with _session(settings, dagfile_path) as (engine, finder):
-        _skip_matching(engine, mark_success_pattern)
-        engine.add(dag := finder.require(dag_id))
-        return _run(engine, dag, logical_date or datetime.now(UTC), conf).info.state is RunState.SUCCESS
+    twice: tuple[Sequence[str], Sequence[str]] | None = None,
+) -> Tested:
+    """`twice` has the queries and the files of a probe, which must see the same after a second run of the date."""
+    date, probe, sights = logical_date or datetime.now(UTC), twice and probes.Probe.of(*twice), []
+    for _ in range(2 if probe else 1):
+        with _session(settings, dagfile_path) as (engine, finder):
+            _skip_matching(engine, mark_success_pattern)
+            engine.add(dag := finder.require(dag_id))
+            run = _run(engine, dag, date, conf)
+            with engine.throwaway.store.read() as db:
+                definition = latest_version(db, dag_id).dag
+            instances = sorted(run.get_task_instances(), key=lambda each: each.state in FAILURES)
+            tested = Tested(run.info.state is RunState.SUCCESS, definition, {i.task_id: i.state for i in instances})
+            if not (tested.passed and probe):
+                return tested
+            try:
+                sights.append(probe.look())
+            except Invalid as error:
+                raise Invalid(engine.masker.text(str(error))) from None
+            if not sights[0]:
+                raise Invalid("the probes see no row and no file after the run, which proves nothing: check them")
+            if len(sights) == 2:
+                changes = probes.differences(*sights)
+                same = f"A rerun is safe: the probes see the same {sights[0].total()} row(s) and file(s) after each run"
+                print("\n".join(["A rerun is not safe: the second run changed these", *changes]) if changes else same)
+    return tested._replace(passed=sights[0] == sights[1])
 
 
 def test_task(
@@ -116,27 +147,46 @@ def test_task(
     task_id: str,
     *,
     logical_date: datetime | None = None,
+    run_id: str | None = None,
     map_index: int = -1,
     task_params: dict[str, Any] | None = None,
+    dagfile_path: str | None = None,
+    render_only: bool = False,
+    post_mortem: bool = False,
 ) -> bool:
-    """It sees the XComs of the installation's run with this logical date, if there is one."""
-    with _session(settings, None) as (engine, finder):
+    """It sees the XComs of the installation's run with this id or logical date, if there is one."""
+    rendered: dict[str, Any] = {}
+
+    def stop_there(fields: dict[str, Any]) -> None:
+        rendered.update(fields)
+        raise AirflowSkipException
+
+    if render_only:
+        settings = replace(settings, logging=replace(settings.logging, logging_level="WARNING"))
+    with _session(settings, dagfile_path) as (engine, finder):
         dag = finder.require(dag_id)
         if task_id not in dag.task_dict:
             raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list {dag_id}`")
         if dag.task_dict[task_id].get_needs_expansion() != (map_index >= 0):
             raise Invalid(f"task {task_id!r} " + ("is not mapped" if map_index >= 0 else "is mapped: give --map-index"))
-        engine.add(dag, narrow=functools.partial(_only, task_id, map_index))
+        engine.add(dag, narrow=functools.partial(_only, task_id, map_index, render_only))
+        engine.on_rendered = stop_there if render_only else None
+        engine.post_mortem = post_mortem
         engine.only_index, engine.reads_stored_xcoms = map_index, True
-        run_id = engine.read_through.run_id_at(dag_id, logical_date) if logical_date else None
-        run = _run(engine, dag, logical_date or datetime.now(UTC), task_params, run_id=run_id)
+        run_id = run_id or (engine.read_through.run_id_at(dag_id, logical_date) if logical_date else None)
+        with contextlib.redirect_stdout(io.StringIO()) if render_only else contextlib.nullcontext():
+            run = _run(engine, dag, logical_date or datetime.now(UTC), task_params, run_id=run_id)
+        for name, value in rendered.items():
+            print(f"# {'-' * 58}\n# property: {name}\n# {'-' * 58}\n{value}")
         return not run.get_task_instances(TaskState.FAILED)
 
 
-def _only(task_id: str, map_index: int, dag: DagDef) -> DagDef:
+def _only(task_id: str, map_index: int, render_only: bool, dag: DagDef) -> DagDef:
     (task,) = (task for task in dag.tasks if task.task_id == task_id)
     length = FixedLength(map_index + 1) if map_index >= 0 else None
     alone = replace(task, upstream=(), group_id=None, length=length, retries=0, start_date=None, end_date=None)
+    if render_only:
+        alone = replace(alone, events=(), outlets=(), starts_deferred=None)
     return replace(dag, tasks=(alone,), groups=(), events=())
 
 

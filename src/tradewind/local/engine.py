@@ -1,6 +1,7 @@
 """Stands in for the supervisor: it carries out the scheduler's orders one at a time, in this process."""
 
 import contextlib
+import importlib
 import logging
 import re
 import threading
@@ -29,6 +30,7 @@ from tradewind.runtime.socket_link import decode, value_of
 from tradewind.scheduler.scheduler import Scheduler
 from tradewind.sdk import clock, link
 from tradewind.sdk.dag import DAG
+from tradewind.sdk.exceptions import AirflowSkipException
 from tradewind.store import notices
 from tradewind.store import tables as t
 
@@ -49,6 +51,9 @@ class Engine:
         # Tasks that succeed without running; and the one map index to run, if not all.
         self.succeeds_unrun: re.Pattern[str] | None = None
         self.only_index: int | None = None
+        # Called with a task's rendered fields, before it executes.
+        self.on_rendered: Callable[[dict[str, Any]], None] | None = None
+        self.post_mortem = False
         self._scheduler = Scheduler(self.throwaway.store, self.throwaway.settings, clock.now)
         self._starts: deque[Start] = deque()
         self._replies: dict[int, jobs.Reply] = {}
@@ -142,12 +147,16 @@ class Engine:
         else:
             index = f"[{instance.map_index}]" if instance.map_index >= 0 else ""
             log.info("Running %s%s, try %d", instance.task_id, index, instance.try_number)
-            attempt.run_attempt(self.throwaway.dags[job.run.dag_id], job)
+            error = attempt.run_attempt(self.throwaway.dags[job.run.dag_id], job)
+            if error and self.post_mortem and not isinstance(error, AirflowSkipException):
+                importlib.import_module("pdb").post_mortem(error.__traceback__)
 
     def ask(self, job: int, request: Any) -> Any:
         with self._lock:
             if isinstance(request, r.MaskSecrets):
                 return self.masker.add(request.secrets)
+            if isinstance(request, r.Started) and self.on_rendered:
+                self.on_rendered(request.rendered_fields)
             if isinstance(request, r.WriteLog):
                 return print(request.text)
             if isinstance(request, r.TriggerRun | r.GetDag) and request.dag_id not in self.throwaway.dags:

@@ -11,7 +11,7 @@ from tradewind.model.states import RunState
 from tradewind.operations import audit
 from tradewind.operations import runs as run_operations
 from tradewind.operations.audit import Actor
-from tradewind.store import installation, notices, summaries
+from tradewind.store import installation, notices, rights, summaries
 from tradewind.store import tables as t
 from tradewind.store.dags import unknown_dag
 from tradewind.store.statements import upsert
@@ -53,6 +53,7 @@ def delete_dag(db: Connection, by: Actor, dag_id: str) -> None:
             )
     db.execute(sa.select(_r.id).where(_r.dag_id == dag_id).order_by(_r.id).with_for_update())
     summaries.outdate(db, _r.dag_id == dag_id)
+    rights.outlive(db, dag_id)
     db.execute(t.dag.delete().where(_d.dag_id == dag_id))
     installation.request_parse(db, file, datetime.now(UTC))
     audit.record(db, by, "delete_dag", dag_id)

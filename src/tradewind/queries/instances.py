@@ -17,6 +17,7 @@ from tradewind.queries import runs
 from tradewind.queries.ids import REGION, as_uuid
 from tradewind.queries.listing import MAX_FILTER_VALUES, Listing, Page, Search
 from tradewind.queries.sql import JsonItems, JsonText
+from tradewind.queries.summarised import SummarisedListing
 from tradewind.queries.versions import VERSIONS, DagVersion
 from tradewind.store import dags as stored
 from tradewind.store import tables as t
@@ -173,7 +174,7 @@ def _name_patterns(name: str, field: str, fallback: str) -> f.Filters:
 
 
 MAP_LABEL = sa.func.coalesce(_i.rendered_map_index, sa.cast(_i.map_index, sa.Text))
-INSTANCES = Listing(
+INSTANCES = SummarisedListing(
     t.task_instance,
     select_instances,
     shape_instances,
@@ -229,16 +230,6 @@ def page(db: Connection, search: Search) -> Page[Instance]:
     """`INSTANCES.page`, by way of the indexes wherever that gives the same answer."""
     if (states := search.filters.get("state")) and _IN_PROGRESS.issuperset(states):
         search = search.within(in_unfinished_run=True)
-    by_map_index = list(search.order_by) in ([], ["map_index"])
-    if by_map_index and search.cursor is None and "mapped" not in search.filters:
-        total = INSTANCES.count(db, search.filters)
-        if total <= search.offset:
-            return Page([], total)
-        # Unmapped instances come first and in the order of their key, so a page of them needs no sorting.
-        items = INSTANCES.items(db, search.within(mapped=False)._replace(order_by=["id"]))
-        if len(items) == search.limit or search.offset + len(items) >= total:
-            return Page(items, total)
-        return Page(INSTANCES.items(db, search), total)
     return INSTANCES.page(db, search)
 
 

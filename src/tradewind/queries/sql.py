@@ -52,3 +52,11 @@ class JsonHolds(_Spelt):
     inherit_cache = True
     sqlite = "EXISTS (SELECT 1 FROM json_each({}) AS j WHERE j.key = {} AND j.type = 'text' AND j.value = {})"
     postgresql = "(CAST({} AS jsonb) @> jsonb_build_object(CAST({} AS text), CAST({} AS text)))"
+
+
+class AmongIds(_Spelt):
+    """(number, numbers as text with commas between)"""
+
+    inherit_cache = True
+    sqlite = "({} IN (SELECT value FROM json_each('[' || {} || ']')))"
+    postgresql = "({} = ANY(CAST(string_to_array({}, ',') AS bigint[])))"

@@ -66,7 +66,8 @@ def _shape(db: Connection, rows: list[Any]) -> list[XCom]:
 def _select() -> sa.Select[Any]:
     own = (_x.key, _x.timestamp, _x.task_id, _x.map_index)
     of_run = (_r.dag_id, _r.run_id, _r.logical_date, _r.run_after, _r.version_id)
-    return sa.select(*own, *of_run, _d.display_name).join_from(t.xcom, t.dag_run).join(t.dag)
+    every = _r.dag_id > ""  # It has SQLite go through the runs by DAG, and so stop after the first DAG's XComs.
+    return sa.select(*own, *of_run, _d.display_name).join_from(t.xcom, t.dag_run).join(t.dag).where(every)
 
 
 _dag_name = sa.select(_d.display_name).where(_d.dag_id == _r.dag_id).correlate(t.dag_run).scalar_subquery()

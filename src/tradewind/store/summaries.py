@@ -4,7 +4,9 @@ A summary covers whole runs, and only finished ones. Those change only under `op
 summaries as outdated in the same transaction. So lists are right whether or not `summarise` ever runs.
 """
 
+import contextlib
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,9 +21,9 @@ from tradewind.store.statements import Prepared
 INSTANCES_PER_SUMMARY = 4000
 _MOST_RUNS = 2000
 _LOCK = 0x73756D6D
-_r, _s, _o = t.dag_run.c, t.instance_summary.c, t.outdated_summary.c
+_r, _i, _s, _o = t.dag_run.c, t.task_instance.c, t.instance_summary.c, t.outdated_summary.c
 _UNCOVERED = (_r.summary_id == 0, _r.state.not_in(UNFINISHED_RUNS))
-_SIZE = Prepared(lambda _: sa.select(sa.func.count()).where(t.task_instance.c.dag_run_id == sa.bindparam("run")))
+_SIZE = Prepared(lambda _: sa.select(sa.func.count()).where(_i.dag_run_id == sa.bindparam("run")))
 
 
 def outdate(db: Connection, *conditions: Any) -> None:
@@ -32,35 +34,37 @@ def outdate(db: Connection, *conditions: Any) -> None:
 
 def summarise(_: object, store: Store) -> None:
     """Take outdated summaries apart, and cover the runs that have finished. With nothing to do it writes nothing."""
-    for find, change in ((_outdated, _take_apart), (_next_runs, _cover)):
-        while True:
-            with store.read() as db:
-                found = find(db)
-            if not found:
-                break
-            with store.write() as db:
-                if not store.is_sqlite:
-                    db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
-                change(db, found)
-            time.sleep(0.001)  # SQLite's other writers get their turn.
+    with store.read() as db:
+        outdated = db.scalars(sa.select(_o.summary_id).distinct()).all()
+    for summary in outdated:
+        with _turn(store) as db:
+            _take_apart(db, summary)
+    with store.read() as db:
+        ids = sorted(db.scalars(sa.select(_r.id).where(*_UNCOVERED)))
+    while ids:
+        with store.read() as db:
+            runs, size = first_runs(db, ids[:_MOST_RUNS], INSTANCES_PER_SUMMARY)
+        if size < INSTANCES_PER_SUMMARY and len(runs) < _MOST_RUNS:
+            return
+        with _turn(store) as db:
+            _cover(db, runs)
+        del ids[: len(runs)]
 
 
-def _outdated(db: Connection) -> list[int]:
-    return list(db.scalars(sa.select(_o.summary_id).limit(1)))
+@contextlib.contextmanager
+def _turn(store: Store) -> Iterator[Connection]:
+    with store.write() as db:
+        if not store.is_sqlite:
+            db.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+        yield db
+    time.sleep(0.001)  # SQLite's other writers get theirs.
 
 
-def _take_apart(db: Connection, summaries: list[int]) -> None:
-    db.execute(sa.select(_r.id).where(_r.summary_id.in_(summaries)).order_by(_r.id).with_for_update(key_share=True))
+def _take_apart(db: Connection, summary: int) -> None:
+    db.execute(sa.select(_r.id).where(_r.summary_id == summary).order_by(_r.id).with_for_update(key_share=True))
     for table in (t.instance_summary, t.outdated_summary):
-        db.execute(table.delete().where(table.c.summary_id.in_(summaries)))
-    db.execute(t.dag_run.update().where(_r.summary_id.in_(summaries)).values(summary_id=0))
-
-
-def _next_runs(db: Connection) -> list[int]:
-    """None, unless they would fill a summary."""
-    ids = list(db.scalars(sa.select(_r.id).where(*_UNCOVERED).order_by(_r.id).limit(_MOST_RUNS)))
-    runs, size = first_runs(db, ids, INSTANCES_PER_SUMMARY)
-    return runs if size >= INSTANCES_PER_SUMMARY or len(ids) == _MOST_RUNS else []
+        db.execute(table.delete().where(table.c.summary_id == summary))
+    db.execute(t.dag_run.update().where(_r.summary_id == summary).values(summary_id=0))
 
 
 def first_runs(db: Connection, ids: list[int], instances: int) -> tuple[list[int], int]:
@@ -73,8 +77,8 @@ def first_runs(db: Connection, ids: list[int], instances: int) -> tuple[list[int
 
 
 def _cover(db: Connection, runs: list[int]) -> None:
-    still = sa.select(_r.id).where(_r.id.in_(runs), *_UNCOVERED).order_by(_r.id)
-    if not (runs := list(db.scalars(still.with_for_update(key_share=True)))):
+    locked = sa.select(_r.id, sa.and_(*_UNCOVERED)).where(_r.id.in_(runs)).order_by(_r.id)
+    if not (runs := [run for run, is_still in db.execute(locked.with_for_update(key_share=True)) if is_still]):
         return
     summary = runs[0]
     db.execute(t.dag_run.update().where(_r.id.in_(runs)).values(summary_id=summary))
@@ -82,7 +86,7 @@ def _cover(db: Connection, runs: list[int]) -> None:
     ends = {f"{end}_{c.name}": (getattr(sa.func, end), c) for c in ranges for end in ("min", "max")}
     names = ["summary_id", "count", *(column.name for column in groups), *ends]
     by_dag = sa.select(sa.literal(summary), sa.func.count(), *groups, *(end(c) for end, c in ends.values()))
-    by_dag = by_dag.join_from(t.dag_run, t.task_instance).where(_r.id.in_(runs))
+    by_dag = by_dag.join_from(t.dag_run, t.task_instance).where(_r.id.in_(runs), _i.dag_run_id.in_(runs))
     by_dag = by_dag.group_by(*groups, *(column.is_(None) for column in ranges if column.nullable))
     db.execute(t.instance_summary.insert().from_select(names, by_dag))
     rest = [_s[column.name] for column in groups[1:]]

@@ -56,6 +56,8 @@ asset_event = Table(
     Column("source_task_id", Name),
     required("source_map_index", Integer),
     Index(None, "asset_id", "timestamp"),
+    Index(None, "timestamp"),
+    Index(None, "source_dag_id", "timestamp"),
     sqlite_autoincrement=True,
 )
 

@@ -32,6 +32,7 @@ audit_event = Table(
     Column("map_index", Integer),
     Column("extra", Json),
     Index(None, "dag_id", "id"),
+    Index(None, "at"),
 )
 
 # `value`, `password` and `extra` are Fernet tokens.

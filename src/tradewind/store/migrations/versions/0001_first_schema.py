@@ -85,6 +85,7 @@ def upgrade() -> None:
         sa.Column("extra", sa.Text()),
         sa.PrimaryKeyConstraint("id", name=op.f("audit_event_pk")),
     )
+    op.create_index(op.f("audit_event_at_ix"), "audit_event", ["at"])
     op.create_index(op.f("audit_event_dag_id_id_ix"), "audit_event", ["dag_id", "id"])
     op.create_table(
         "code",
@@ -320,6 +321,8 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("asset_event_asset_id_timestamp_ix"), "asset_event", ["asset_id", "timestamp"])
+    op.create_index(op.f("asset_event_source_dag_id_timestamp_ix"), "asset_event", ["source_dag_id", "timestamp"])
+    op.create_index(op.f("asset_event_timestamp_ix"), "asset_event", ["timestamp"])
     op.create_table(
         "asset_store",
         sa.Column("asset_id", ID, nullable=False),
@@ -417,7 +420,7 @@ def upgrade() -> None:
     op.create_index(op.f("dag_run_run_after_ix"), "dag_run", ["run_after"])
     op.create_index(op.f("dag_run_start_date_ix"), "dag_run", ["start_date"])
     op.create_index(op.f("dag_run_state_dag_id_ix"), "dag_run", ["state", "dag_id"])
-    op.create_index(op.f("dag_run_summary_id_ix"), "dag_run", ["summary_id"])
+    op.create_index(op.f("dag_run_summary_id_dag_id_ix"), "dag_run", ["summary_id", "dag_id"])
     op.create_table(
         "dag_tag",
         sa.Column("dag_id", NAME, nullable=False),

@@ -1,0 +1,1 @@
+"""Keeping an installation fit for years: cleaning its history, and backups."""
