@@ -25,7 +25,7 @@ COPY --from=build /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH \
     HOME=/opt/tradewind \
     TRADEWIND_HOME=/opt/tradewind \
-    AIRFLOW__API__HOST=0.0.0.0
+    TRADEWIND__API__HOST=0.0.0.0
 USER 50000
 WORKDIR /opt/tradewind
 EXPOSE 8080

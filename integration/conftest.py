@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+collect_ignore = ["kubernetes"]  # It has a script of its own.
 
 
 def pytest_configure():

@@ -113,6 +113,15 @@ def test_a_branch_a_tag_and_a_commit(repository, copy_of):
         assert copy.refresh() and contents(copy) == {"a.py": "1", "b.py": "1"}
 
 
+def test_submodules_come_with_the_same_credentials(repository, copy_of):
+    earlier = repository.commit({"shared.py": "1"})
+    repository.commit({".gitmodules": '[submodule "lib"]\npath = lib\nurl = ../.git\n'})
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{earlier},lib")
+    repository.git("commit", "--message=A submodule")
+    copy = copy_of(repository.bundle(submodules=True))
+    assert copy.refresh() and (copy.link / "lib/shared.py").read_text() == "1"
+
+
 def test_a_failed_fetch_keeps_the_code_says_so_and_shows_no_secret(repository, copy_of, caplog, tmp_path):
     repository.commit({"a.py": "1"})
     with copy_of.store.write() as db:

@@ -5,6 +5,7 @@ import fcntl
 import logging
 import os
 import shutil
+import subprocess
 import tempfile
 import threading
 import time
@@ -16,7 +17,7 @@ import msgspec
 
 from tradewind.config import Settings
 from tradewind.model.code import digest_of
-from tradewind.model.errors import Invalid, TradewindError
+from tradewind.model.errors import Invalid
 from tradewind.parsing import record
 from tradewind.parsing.origins import Bucket, Git, Origin
 from tradewind.store.database import Store, Unavailable
@@ -81,7 +82,7 @@ class Copy:
         problem = None
         try:
             self._fetch()
-        except (TradewindError, OSError, ValueError) as error:
+        except Exception as error:  # Whatever it was, the next turn must come.
             outcome = "The last good copy stays in use" if self.link.is_symlink() else "Parsing waits for a first copy"
             problem = f"The DAGs could not be fetched. {outcome}.\n{error}"
             if problem != self._problem:
@@ -102,7 +103,8 @@ class Copy:
                         fetch(Path(draft, "files"), self.link)
                         if not Path(draft, "files", self._origin.subdir or "").is_dir():
                             raise Invalid(f"it has no folder {self._origin.subdir!r}: correct `subdir` in {_SETTING}")
-                        os.sync()  # A power cut must not leave a copy that has its name but not its content.
+                        # A power cut must not leave a copy that has its name but not its content.
+                        subprocess.run(["sync", "-f", draft])
                         os.rename(Path(draft, "files"), copy)
             if self.link.resolve() != (target := copy / (self._origin.subdir or "")).resolve():
                 os.utime(copy)

@@ -95,6 +95,7 @@ def _access(url: str, given: ConnectionData, private: Path) -> tuple[str, dict[s
     options = {
         "BatchMode": "yes",
         "ConnectTimeout": "30",
+        "ServerAliveInterval": "30",
         "IdentityFile": private / "key" if key else extra.get("key_file"),
         "UserKnownHostsFile": extra.get("known_hosts_file"),
         "StrictHostKeyChecking": extra.get("strict_host_key_checking"),

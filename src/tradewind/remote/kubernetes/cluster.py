@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urlencode
 
+import kubernetes
 import msgspec
 import urllib3
-from kubernetes import client, config
 
 from tradewind.config import Settings
 from tradewind.model.errors import Invalid, TradewindError
@@ -35,6 +35,8 @@ class Refused(TradewindError):
 
 class Cluster:
     def __init__(self, settings: Settings) -> None:
+        client: Any = kubernetes.client
+        config: Any = kubernetes.config
         given, found = settings.kubernetes_executor, client.Configuration()
         try:
             if given.in_cluster:

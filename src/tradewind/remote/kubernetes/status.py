@@ -29,7 +29,7 @@ def of(pod: Json, *, deleted: bool = False) -> Status:
     meta, status = pod["metadata"], pod.get("status", {})
     conditions = {each["type"]: each for each in status.get("conditions", [])}
     containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
-    state = next((each.get("state", {}) for each in containers if each["name"] == "base"), {})
+    state: Json = next((each.get("state", {}) for each in containers if each["name"] == "base"), {})
     end, ended = state.get("terminated"), status.get("phase") in ("Succeeded", "Failed")
     started = "running" in state or bool(end and end.get("startedAt"))
     known = Status(meta["namespace"], meta["name"], started, ended, failed=not end or end["exitCode"] != 0)
