@@ -6,7 +6,7 @@ import { DAG_LIST, patchDagList } from "./dagList";
 import { queries, type Topic } from "./hooks";
 import { LOGIN } from "./me";
 
-type Change = Schema["Change"];
+type Change = Schema["News"];
 const RETRY_MS = 2000;
 
 export const connected = store(true);

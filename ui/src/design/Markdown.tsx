@@ -20,6 +20,8 @@ const all = (tokens: Token[] = []): ReactNode =>
 const cells = (tag: "th" | "td", row: Tokens.TableCell[]) =>
   row.map((cell, key) => createElement(tag, { key, style: { textAlign: cell.align ?? undefined } }, all(cell.tokens)));
 
+const character = (entity: string) => new DOMParser().parseFromString(`<p>${entity}`, "text/html").body.textContent;
+
 function one(token: MarkedToken): ReactNode {
   switch (token.type) {
     case "space":
@@ -66,7 +68,7 @@ function one(token: MarkedToken): ReactNode {
         </table>
       );
     case "text":
-      return token.tokens ? all(token.tokens) : token.text;
+      return token.tokens ? all(token.tokens) : token.text.replace(/&#?\w+;/g, character);
     case "escape":
       return token.text;
     default:

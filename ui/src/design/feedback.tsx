@@ -1,7 +1,7 @@
 /** What stands where content is on its way, missing or refused. */
 import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, CircleCheck, Inbox, Info, Lock, type LucideIcon, SearchX, TriangleAlert } from "lucide-react";
-import { Component, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode, Suspense, useRef } from "react";
 import { ApiError } from "../api/client";
 import { Button } from "./Button";
 
@@ -63,11 +63,21 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
   );
 }
 
+/** A query without a reply forgets its error whenever it tries again, which would make the message blink. */
+export function useLastError(query: UseQueryResult): Error | null {
+  const last = useRef(query.error);
+  if (!query.isPending || !query.errorUpdateCount) last.current = query.error;
+  return last.current;
+}
+
+export const isGone = (error: Error | null): error is ApiError =>
+  error instanceof ApiError && [403, 404].includes(error.status);
+
 /** A query's reply, or why there is none. An earlier reply stays through an outage, but not once its subject is gone. */
 export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children: (data: T) => ReactNode }) {
-  const gone = query.error instanceof ApiError && [403, 404].includes(query.error.status);
-  if (query.data !== undefined && !gone) return children(query.data);
-  return query.error ? <Failure error={query.error} retry={query.refetch} /> : <Spinner />;
+  const error = useLastError(query);
+  if (query.data !== undefined && !isGone(error)) return children(query.data);
+  return error ? <Failure error={error} retry={query.refetch} /> : <Spinner />;
 }
 
 /** Around a part that loads on demand. After an upgrade its file may be gone, which a reload mends. */

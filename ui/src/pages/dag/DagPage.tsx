@@ -5,10 +5,10 @@ import { useState } from "react";
 import { Backfill } from "../../actions/Backfill";
 import { PausedBadge, PauseSwitch } from "../../actions/Pause";
 import { Trigger } from "../../actions/Trigger";
-import { ApiError, type Schema, send } from "../../api/client";
+import { type Schema, send } from "../../api/client";
 import { useAction, useGet } from "../../api/hooks";
 import { useCan } from "../../api/me";
-import { Badge, Button, Failure, FormDialog, Menu, Time } from "../../design";
+import { Badge, Button, Failure, FormDialog, isGone, Menu, Time, useLastError } from "../../design";
 import { useKey, useTitle } from "../../lib/hooks";
 import { Link, navigate, queryString } from "../../lib/router";
 import type { PageProps } from "../../shell/registry";
@@ -24,8 +24,8 @@ function OneDag({ selection, tab }: ReturnType<typeof parse>) {
   const details = useGet("/api/v2/dags/{dag_id}/details", { dag_id: dagId });
   const gridState = useGrid(selection);
   useTitle([selection.taskId ?? selection.groupId, dagId].filter(Boolean).join(" · "));
-  if (details.error instanceof ApiError && [403, 404].includes(details.error.status))
-    return <Failure error={details.error} retry={details.refetch} />;
+  const error = useLastError(details);
+  if (isGone(error)) return <Failure error={error} retry={details.refetch} />;
   return (
     <div className="dag-page">
       <Header dagId={dagId} dag={details.data} />

@@ -1,7 +1,7 @@
 /** Tasks by runs. Only the rows and columns in view exist. */
 import "./grid.css";
 import { ChevronDown, ChevronRight } from "lucide-react";
-import { type CSSProperties, type KeyboardEvent, memo, useEffectEvent, useLayoutEffect, useMemo, useRef } from "react";
+import { type KeyboardEvent, memo, useEffectEvent, useLayoutEffect, useMemo, useRef } from "react";
 import type { Schema } from "../../api/client";
 import { indexes, StateIcon, stateName, useRange } from "../../design";
 import { Link, navigate } from "../../lib/router";
@@ -63,8 +63,9 @@ export function Grid({ grid, tree, selection, tab, folding, search }: ViewProps)
     element.scrollLeft =
       column < 0 ? element.scrollWidth : into(element.scrollLeft, column, COLUMN, element.clientWidth - names);
   });
-  const newest = column < 0 && grid.runs.at(-1)?.run_id;
-  useLayoutEffect(() => reveal(), [selection.taskId, selection.groupId, runId, row < 0, newest]); // eslint-disable-line react-hooks/exhaustive-deps
+  // A new run moves the view only while no run is selected.
+  const place = [keyOf(selection), row < 0, column < 0 ? [grid.runs.length, grid.runs.at(-1)?.run_id] : runId].join();
+  useLayoutEffect(() => reveal(), [place]);
 
   function move(event: KeyboardEvent) {
     const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
@@ -87,7 +88,7 @@ export function Grid({ grid, tree, selection, tab, folding, search }: ViewProps)
   };
   return (
     <div ref={scroller} className="grid" role="group" aria-label="Grid of tasks by runs" tabIndex={0} onKeyDown={move}>
-      <div style={size as CSSProperties}>
+      <div style={size}>
         <Head
           runs={grid.runs}
           left={left}

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "react";
-import { ApiError, type Schema } from "../../api/client";
+import type { Schema } from "../../api/client";
 import { useGet } from "../../api/hooks";
+import { isGone } from "../../design";
 import { setSearch, useSearch } from "../../lib/router";
 import type { Selection } from "../../shell/registry";
 import { buildTree } from "./tree";
@@ -29,8 +30,7 @@ export function useGrid({ dagId, runId }: Selection) {
   const run = grid?.runs.find((each) => each.run_id === runId);
   // Selecting a run that is in view asks for nothing. A run that is gone must not take the grid with it.
   if (sought.runId !== runId) setSought({ runId, around: run ? sought.around : runId });
-  else if (sought.around && query.error instanceof ApiError && query.error.status === 404)
-    setSought({ runId, around: undefined });
+  else if (sought.around && isGone(query.error)) setSought({ runId, around: undefined });
 
   const [tasks, groups] = [grid?.tasks, grid?.groups];
   const tree = useMemo(() => buildTree(tasks ?? [], groups ?? []), [tasks, groups]);

@@ -34,6 +34,8 @@ export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: Lo
     target?: LogState["target"];
     anchor?: HTMLElement;
     anchorTop: number;
+    /** Where the view was put for `target`. */
+    placedTop?: number;
     follows: boolean;
     liveAt: number;
   }>({ anchorTop: 0, follows: false, liveAt: 0 });
@@ -63,9 +65,25 @@ export function LogLines({ reader, search, filtered, wrap, live, tryNumber }: Lo
     if (moved ? target?.bottom : follows && window!.end >= window!.size) element.scrollTop = element.scrollHeight;
     else if (moved) element.scrollTop = target?.line === undefined ? 0 : topToShow(element);
     else if (anchor?.isConnected && anchor.offsetTop !== anchorTop) element.scrollTop += anchor.offsetTop - anchorTop;
+    if (moved) view.current.placedTop = element.scrollTop;
     settle();
   });
   useLayoutEffect(() => void (window && place()), [window, target, wrap]);
+
+  // What loads above the log makes it shorter, and must not push the error or the end out of view.
+  const resized = useEffectEvent(() => {
+    const element = scroller.current!;
+    if (view.current.follows) element.scrollTop = element.scrollHeight;
+    else if (target?.line !== undefined && element.scrollTop === view.current.placedTop) {
+      element.scrollTop = topToShow(element);
+      view.current.placedTop = element.scrollTop;
+    }
+  });
+  useEffect(() => {
+    const observer = new ResizeObserver(() => resized());
+    observer.observe(scroller.current!);
+    return () => observer.disconnect();
+  }, []);
 
   // A log's growth raises no event.
   const poll = useEffectEvent(() => {

@@ -21,6 +21,7 @@ const LEVELS = [
   ["error", "Errors"],
 ] as const;
 const WRITING = new Set(["queued", "running", "deferred", "up_for_reschedule", "awaiting_input"]);
+const WAITING = new Set(["none", "scheduled", "up_for_retry", "restarting"]);
 const MOST_BUTTONS = 4;
 const wrapping = preference<"on" | "off">("wrapLogs", "on");
 
@@ -50,6 +51,7 @@ function Log({ of, instance }: { of: Selection; instance: Schema["Instance"] }) 
   const settled = useDebounced(text, 250);
   const contains = text && settled;
   const isLatest = try_number === instance.try_number;
+  const begun = !isLatest || !WAITING.has(instance.state ?? "none");
   const wrap = useStore(wrapping) === "on";
 
   const reader = useMemo(
@@ -65,13 +67,13 @@ function Log({ of, instance }: { of: Selection; instance: Schema["Instance"] }) 
       }),
     [dag_id, dag_run_id, task_id, map_index, try_number, contains, level],
   );
-  // A change of state does not move a log that is open.
+  // Once the try has begun, a change of state does not move its log.
   const failed = useRef(false);
   failed.current = !isLatest || instance.state === "failed" || instance.state === "up_for_retry";
   useEffect(() => {
     void reader.open(line ? { line: Number(line) } : contains || level ? "start" : failed.current ? "error" : "end");
     return () => reader.stop();
-  }, [reader, line, contains, level]);
+  }, [reader, line, contains, level, begun]);
 
   const nextError = () => void reader.nextError().then((found) => found || toast("There is no error in this log"));
   useKey("e", nextError);
@@ -109,14 +111,20 @@ function Log({ of, instance }: { of: Selection; instance: Schema["Instance"] }) 
           </a>
         </span>
       </div>
-      <LogLines
-        reader={reader}
-        search={contains}
-        filtered={!!(contains || level)}
-        wrap={wrap}
-        live={isLatest && WRITING.has(instance.state ?? "")}
-        tryNumber={try_number}
-      />
+      {begun ? (
+        <LogLines
+          reader={reader}
+          search={contains}
+          filtered={!!(contains || level)}
+          wrap={wrap}
+          live={isLatest && WRITING.has(instance.state ?? "")}
+          tryNumber={try_number}
+        />
+      ) : (
+        <Empty icon={ScrollText} title={`Try ${try_number} has not begun`}>
+          Its log appears here when it does.
+        </Empty>
+      )}
     </div>
   );
 }
