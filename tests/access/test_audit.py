@@ -39,6 +39,7 @@ MORE = {
     "/login": {"username": "actor", "password": "pw"},
     "/keys": {"username": "actor"},
     "/dagRuns": {"logical_date": None},
+    "/holds": {"reason": "r"},
     "/setNote": {"note": "n"},
     "/updateTaskInstancesState": {"task_id": "a", "dag_run_id": "r"},
 }
@@ -76,6 +77,7 @@ def places(api):
         ("POST", "/assets/events", {"asset_id": 1}),
         ("POST", "/variables", {"key": "k", "value": "v"}),
         ("POST", "/connections", {"connection_id": "k", "conn_type": "y"}),
+        ("POST", "/holds", {"dag_id": "busy", "reason": "r"}),
         ("POST", "/pools", {"name": "k", "slots": 1}),
         ("POST", f"{task}/xcomEntries", {"key": "k", "value": 1}),
         ("PUT", f"{task}/state-store/k", {"value": 1}),
@@ -91,7 +93,7 @@ def places(api):
         runs.commit(db, [run], now)
     return {
         "dag_id": "shop", "dag_run_id": "r", "task_id": "a", "group_id": "g", "map_index": "-1", "asset_id": "1",
-        "backfill_id": "1", "file_token": api.read("/dags/shop")["file_token"],
+        "backfill_id": "1", "hold_id": "1", "file_token": api.read("/dags/shop")["file_token"],
         "key_id": api.post("/auth/keys", json={"name": "k"}).json()["key_id"],
     }  # fmt: skip
 

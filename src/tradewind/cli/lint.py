@@ -12,7 +12,7 @@ from tradewind.model.errors import Invalid, TradewindError
 from tradewind.model.lint import RULES
 
 if TYPE_CHECKING:
-    from tradewind.lint import Report
+    from tradewind.lint import LintReport
 
 app = typer.Typer()
 _FAILING = ["never", "error", "warning", "note"]
@@ -45,7 +45,9 @@ def lint(
         settings = load_settings(own_keys=False)
         report = linting.lint(settings, linting.read_options(config) if config else None, only)
         if not report.files and not any(map(os.path.isfile, only)):
-            raise Invalid(f"there is no DAG file in {(only or [settings.code_folders['dags']])[0]}: name their folder")
+            raise Invalid(
+                f"there is no DAG file in {only[0] if only else settings.code_folders['dags']}: name their folder"
+            )
     except TradewindError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
@@ -73,7 +75,7 @@ def _point_at(paths: list[Path]) -> list[str]:
     return only
 
 
-def _print(report: "Report") -> None:
+def _print(report: "LintReport") -> None:
     from tradewind.lint.formats import concerned
 
     for one in report.findings:

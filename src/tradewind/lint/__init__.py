@@ -24,7 +24,7 @@ CONFIG = "lint.toml"
 _RULES_SECONDS = 60
 
 
-class Report(Struct):
+class LintReport(Struct):
     files: int
     suppressed: int
     findings: list[Violation]
@@ -62,12 +62,12 @@ def lint(
     options: dict[str, Options] | None = None,
     only: Sequence[str] = (),
     store: Store | None = None,
-) -> Report:
+) -> LintReport:
     """`only` names files and folders. With a store, files get its Variables and Connections, and else stand-ins."""
     top = settings.code_folders["dags"]
     if options is None:
         options = read_options(top / CONFIG) if (top / CONFIG).exists() else {}
-    check = _Lint(settings, options, only, store and Desk(store, settings))
+    check = _Lint(settings, options, only, Desk(store, settings) if store else None)
     reports = check.run()
     merged: dict[tuple[Any, ...], Violation] = {}
     for found in (one for report in reports for one in (*_failures(report), *check.found.get(report.path, ()))):
@@ -82,7 +82,7 @@ def lint(
     findings = [merged[key] for key in sorted(merged) if not merged[key].is_suppressed]
     for found in findings:
         found.dags.update({dag: sorted(set(tasks)) for dag, tasks in found.dags.items()})
-    return Report(len(reports), len(merged) - len(findings), findings)
+    return LintReport(len(reports), len(merged) - len(findings), findings)
 
 
 def _matches(name: str, globs: Collection[str]) -> bool:

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 router = Router()
 _linting = threading.Lock()
-_PATIENCE = 20
+# Those who wait for it take up the threads that serve all reads.
+_waiting = threading.Semaphore(4)
 # Linting executes every file, so it is done once for each snapshot, and again after a while for Variables' sake.
 _FRESH_SECONDS = 600
-_latest: dict[object, "tradewind.lint.Report"] = {}
+_latest: dict[object, "tradewind.lint.LintReport"] = {}
 
 
 @router.route("GET", "/lint", needs="read")
@@ -29,7 +30,7 @@ def get_lint(
     dag_id: list[str] | None = None,
     rule: list[str] | None = None,
     format: Literal["json", "csv", "sarif"] = "json",
-) -> Annotated[Response, "text/csv"] | "tradewind.lint.Report":
+) -> Annotated[Response, "text/csv"] | "tradewind.lint.LintReport":
     from tradewind import lint
     from tradewind.lint import formats
     from tradewind.queries.spreadsheets import as_csv
@@ -47,17 +48,18 @@ def get_lint(
     return JSONResponse(formats.sarif(shown)) if format == "sarif" else replace(report, findings=shown)
 
 
-def _report(call: Call) -> "tradewind.lint.Report":
+def _report(call: Call) -> "tradewind.lint.LintReport":
     from tradewind.lint import lint
 
-    if not _linting.acquire(timeout=_PATIENCE):  # Those who wait take up the threads that serve all reads.
+    if not _waiting.acquire(blocking=False):
         raise Conflict("the files are being linted: ask again in a moment")
     try:
         with call.store.read() as db:
             snapshot = installation.get(db, "snapshot"), time.monotonic() // _FRESH_SECONDS
-        if snapshot not in _latest:
-            _latest.clear()
-            _latest[snapshot] = lint(call.settings, store=call.store)
-        return _latest[snapshot]
+        with _linting:
+            if snapshot not in _latest:
+                _latest.clear()
+                _latest[snapshot] = lint(call.settings, store=call.store)
+            return _latest[snapshot]
     finally:
-        _linting.release()
+        _waiting.release()

@@ -153,7 +153,7 @@ class OldDag:
         if isinstance(last, datetime):
             start, has_intervals = convert_to_utc(last), isinstance(dag.timetable, WITH_INTERVALS)
             last = DataInterval(start, dag.timetable._get_next(start) if has_intervals else start)
-        starts = [date for one in (dag, *dag.tasks) if (date := one.start_date)]
+        starts = filter(None, (dag.start_date, *(task.start_date for task in dag.tasks)))
         ends = [task.end_date for task in dag.tasks] or [None]
         end = convert_to_utc(dag.end_date if None in ends else max(filter(None, ends)))
         first = convert_to_utc(min(starts, default=None))

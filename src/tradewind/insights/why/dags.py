@@ -4,6 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from tradewind.insights.why import holds
 from tradewind.insights.why.findings import Finding, Remedy, Subject, remedy
 from tradewind.insights.why.scene import Scene, subject_of
 from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, AssetsAll
@@ -30,6 +31,7 @@ def examine(scene: Scene, dag_id: str, *, with_runs: bool) -> list[Finding]:
     if dag.profile.unsettled:
         return [Finding("unsettled", f"has unsettled dates. {dag.profile.unsettled.removesuffix('.')}", stuck=True)]
     findings = [Finding("warning", f"has a warning: {row.warning}")] if row.warning else []
+    findings += holds.on_dag(scene, dag_id, dag.tags)
     slot, events = _next_slot(scene, dag), assets.samples(scene.db, dag_id) if dag.asset_condition else []
     has_assets = bool(dag.asset_condition and is_met(dag.asset_condition, events))
     own = scene.records(_r.dag_id == dag_id, _r.backfill_id.is_(None), _r.state.in_(UNFINISHED_RUNS), limit=_MOST_LEADS)

@@ -20,7 +20,7 @@ Kind = Literal[
     # Of one that does not.
     "running", "succeeded", "failed", "skipped", "removed", "passed_on", "branch", "trigger_rule",
     # Of any.
-    "held", "starting", "no_scheduler", "deadlock", "more",
+    "hold", "held", "starting", "no_scheduler", "deadlock", "more",
 ]  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 """Why a task instance waits, or ended as it did."""
 
-from tradewind.insights.why import limits, upstream, waits
+from tradewind.insights.why import holds, limits, upstream, waits
 from tradewind.insights.why.dags import held_back
 from tradewind.insights.why.findings import Finding, Remedy, Subject, clear
 from tradewind.insights.why.scene import Scene, subject_of, tally
@@ -59,10 +59,14 @@ def _unfinished(scene: Scene, run: Run, instance: Instance) -> Finding:
         return _with_its_run(run)
     if held := held_back(scene, record.dag_id, needs_file=record.snapshot is None):
         return held
+    placed = holds.on_task(scene, run, instance.task_id)
     if upstream.waits_for_upstream(run, instance):
-        return _waiting_for_upstream(scene, run, instance)
+        waiting = _waiting_for_upstream(scene, run, instance)
+        return waiting._replace(text=f"{waiting.text}, and is {placed}") if placed else waiting
     if record.state is not RunState.RUNNING:
         return _with_its_run(run)
+    if placed and placed.kind == "hold":
+        return holds.finding(placed)
     found = (
         limits.shortage(scene, run, instance)
         if instance.state is TaskState.SCHEDULED

@@ -12,7 +12,9 @@ from sqlalchemy import Connection
 from tradewind.config import Settings
 from tradewind.insights.why.findings import Subject
 from tradewind.model.states import ACTIVE, RunState, TaskState
+from tradewind.operations import holds
 from tradewind.queries.runs import unknown_run
+from tradewind.rules.holds import Hold
 from tradewind.rules.state import Instance, Run, RunRecord, Suspension
 from tradewind.store import dags, rights, runs
 from tradewind.store import tables as t
@@ -110,6 +112,10 @@ class Scene:
         for instance in run.by_task.get(task_id, {}).values():
             first.setdefault(instance.state, instance)
         return [instance for state, instance in first.items() if state is not TaskState.REMOVED]
+
+    @functools.cached_property
+    def holds(self) -> list[Hold]:
+        return [hold for hold in holds.stored(self.db) if not (hold.expires_at and hold.expires_at <= self.now)]
 
     @functools.cached_property
     def holders(self) -> list[Holder]:

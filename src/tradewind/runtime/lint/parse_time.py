@@ -55,8 +55,8 @@ def moving_start_dates(subject: Subject) -> Iterator[Found]:
     fix = 'Write a fixed date, such as pendulum.datetime(2026, 1, 1, tz="UTC"), with catchup=False.'
     for dag in subject.dags:
         first = dag.start_date or dag.default_args.get("start_date")
-        own = [task for task in dag.tasks if task.start_date and task.start_date != first]
-        for made in (dag, *own):
+        own: list[DAG | BaseOperator] = [task for task in dag.tasks if task.start_date and task.start_date != first]
+        for made in [dag, *own]:
             values = [keyword.value for keyword in subject.written(made, "start_date")]
             values += [value for _, value in _entries(subject, made, "start_date")]
             clock, date = next(filter(None, map(clock_behind, values)), None), made.start_date or first
@@ -87,7 +87,7 @@ def unknown_default_args(subject: Subject) -> Iterator[Found]:
     # Code of the authors' may look a key up.
     read = {node.value for node in nodes if _is_looked_up(node)}
     for dag in subject.dags:
-        kinds = {BaseOperator, *(task.operator_class for task in dag.tasks)}
+        kinds: set[type] = {BaseOperator, *(task.operator_class for task in dag.tasks)}
         known = {name for kind in kinds for name in argument_names(kind)} | renamed.keys()
         groups = dag.task_group_dict.values()
         for key in sorted({str(key) for one in (dag, *groups) for key in vars(one)["default_args"]} - known - read):

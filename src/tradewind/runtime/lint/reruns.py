@@ -105,7 +105,7 @@ def _clocks_in(subject: Subject, function: Any) -> list[Any]:
                 case ast.Attribute(value, "isoformat" | "timestamp" | "time") | ast.BinOp(value, ast.Add()) if (
                     value is call
                 ):
-                    yield "at" * ast.unparse(call.func).endswith("now")  # This very moment, or one to come.
+                    yield "at" * ast.unparse(vars(call)["func"]).endswith("now")  # This very moment, or one to come.
                 case ast.keyword(str(name)):
                     yield name
                 case ast.Dict(keys, values):

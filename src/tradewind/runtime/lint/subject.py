@@ -66,7 +66,8 @@ class Subject:
         place, note_effect = DAG._place, self._note_effect
 
         def new_dag(kind: type, *args: Any, **kwargs: Any) -> Any:
-            self._note_stack(dag := object.__new__(kind), caller := sys._getframe(1))
+            dag: DAG = object.__new__(kind)
+            self._note_stack(dag, caller := sys._getframe(1))
             if caller.f_globals["__name__"] == "tradewind.sdk.decorators":
                 self._functions[dag] = caller.f_locals["function"]
             return dag
