@@ -1,8 +1,10 @@
 """What the web UI asks for beside the REST API."""
 
+import functools
+import gzip
 import re
 from datetime import UTC, date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -11,7 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from tradewind.api import live
 from tradewind.api.access.needs import check_source
 from tradewind.api.inputs import Count
-from tradewind.api.routing import Call, Router
+from tradewind.api.routing import Call, Handler, Router
 from tradewind.executors.once import Questions, Timetables
 from tradewind.insights.month import Month, month
 from tradewind.model import jobs
@@ -42,6 +44,19 @@ class Timeline(Struct):
     bars: list[timings.Bar]
 
 
+def _packed(handler: Handler) -> Handler:
+    """For replies that reach megabytes, which over a VPN take far longer to send than to compress."""
+
+    @functools.wraps(handler)
+    def reply(call: Call, **arguments: Any) -> Response:
+        body, headers = msgspec.json.encode(handler(call, **arguments)), {}
+        if len(body) > 2**16 and "gzip" in call.request.headers.get("accept-encoding", ""):
+            body, headers = gzip.compress(body, 1), {"content-encoding": "gzip"}
+        return Response(body, headers=headers, media_type="application/json")
+
+    return cast(Handler, reply)
+
+
 @router.route("GET", "/home", needs="read")
 def get_home(call: Call) -> home.Home:
     report = health.report(call.store)
@@ -50,12 +65,13 @@ def get_home(call: Call) -> home.Home:
 
 
 @router.route("GET", "/events", needs="read")
-async def get_events(call: Call) -> Annotated[Response, News]:
+async def get_events(call: Call) -> Annotated[Response, News, "text/event-stream"]:
     """Server-sent events, each of which holds one of these."""
     return StreamingResponse(live.events(call), media_type="text/event-stream", headers={"x-accel-buffering": "no"})
 
 
 @router.route("GET", "/dags")
+@_packed
 def get_dags(call: Call, dag_id: list[str] | None = None) -> DagList:
     with call.store.read() as db:
         return DagList(dag_list.rows(db, dag_id))
@@ -69,6 +85,7 @@ def get_recent_runs(call: Call, dag_id: list[str] | None = None) -> RecentRuns:
 
 
 @router.route("GET", "/dags/{dag_id}/structure")
+@_packed
 def get_structure(
     call: Call, dag_id: str, dag_run_id: str | None = None, version_number: Int32 | None = None
 ) -> structure.Structure:
@@ -87,6 +104,7 @@ def get_code(
 
 
 @router.route("GET", "/dags/{dag_id}/grid")
+@_packed
 def get_grid(
     call: Call,
     dag_id: str,
@@ -121,12 +139,14 @@ def get_calendar(
 
 
 @router.route("GET", _RUN + "/timeline")
+@_packed
 def get_timeline(call: Call, dag_id: str, dag_run_id: str, task_id: str | None = None) -> Timeline:
     with call.store.read() as db:
         return Timeline(timings.bars(db, dag_id, dag_run_id, task_id))
 
 
 @router.route("GET", _LOG)
+@_packed
 def get_log(
     call: Call,
     dag_id: str,
@@ -176,6 +196,7 @@ def _log(
 
 
 @router.route("GET", "/assets")
+@_packed
 def get_assets(call: Call) -> asset_graph.AssetGraph:
     with call.store.read() as db:
         return asset_graph.asset_graph(db)

@@ -11,7 +11,7 @@ from tradewind.queries import logs
 
 Level = Literal["debug", "info", "warning", "error", "critical"]
 _LEVELS = get_args(Level)
-_SCAN_SECONDS = 0.25
+_SCAN_SECONDS = 0.12
 _LONGEST_LINE, _LARGEST_WINDOW = 20_000, 2 * 2**20
 _TRACEBACK = "Traceback (most recent call last):"
 # What a stretch of the log must hold to be worth taking apart, when only problems are wanted.

@@ -66,7 +66,7 @@ function Chart({ runs, link }: { runs: Schema["Timing"][]; link: (runId: string)
           return (
             <Link
               key={run.run_id}
-              className="bar"
+              className="timing"
               to={link(run.run_id)}
               title={text}
               aria-label={text}
