@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
+import msgspec
 from msgspec import Meta
 from starlette.responses import Response
 
@@ -40,7 +41,7 @@ def get_report(
     section: Literal["findings", "rows", "failures", "slower", "pools", "assets", "parsing", "days"] = "rows",
 ) -> Csv | Annotated[Response, "text/html"] | Report:
     """How DAGs fared over a period, and what to fix first. Except in CSV, a section has 500 rows by default."""
-    from tradewind.insights import report, sheets
+    from tradewind.insights import apart, report, sheets
     from tradewind.insights.report.page import page
 
     question = report.Question(
@@ -57,9 +58,8 @@ def get_report(
         timezone,
         sort,
     )
-    found = report.report(
-        call.store, call.settings, question._replace(limit=limit or (None if format == "csv" else _ROWS))
-    )
+    question = question._replace(limit=limit or (None if format == "csv" else _ROWS))
+    found = msgspec.json.decode(apart.ask(call.settings, call.store, question), type=report.Report)
     if format == "html":
         return _download("report.html", page(found, sheets.zone_of(call.settings, timezone)))
     return _csv("report", found, section) if format == "csv" else found

@@ -12,7 +12,8 @@ from tradewind.config import Settings
 from tradewind.insights.forecast import Span
 from tradewind.insights.report import sections
 from tradewind.insights.report.ranking import rank
-from tradewind.insights.report.results import SECTIONS, By, Report, Row
+from tradewind.insights.report.results import SECTIONS, By, Row
+from tradewind.insights.report.results import Report as Report
 from tradewind.insights.report.summaries import days_of
 from tradewind.insights.report.tally import Tally
 from tradewind.insights.sheets import zone_of
