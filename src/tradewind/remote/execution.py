@@ -18,7 +18,7 @@ from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.jobs import Reply, RunTask
 from tradewind.model.logs import parts_of
 from tradewind.model.remote import PROTOCOL, Ask, Claimed, Errand, Exchange, Gone, Instructions, News, Update
-from tradewind.model.requests import CallbacksDone, Finish, Started, Verdict
+from tradewind.model.requests import CallbacksDone, FindInstances, Finish, Started, Verdict
 from tradewind.model.runs import AttemptId
 from tradewind.model.states import TaskState
 from tradewind.model.wire import encode
@@ -159,6 +159,8 @@ class ExecutionApi:
         if given.write_number and given.write_number == written:
             return encode(Reply(asked.id, bytes.fromhex(self._store.decrypt(last_reply))))
         asker = Asker(f"{dag_id}.{task_id}", AttemptId(*attempt))
+        if isinstance(asked.request, FindInstances):
+            self._await_scheduler(asker)
         if needs_backend(self._settings, asked):
             host = self._secrets.get()
             try:
@@ -167,6 +169,14 @@ class ExecutionApi:
                 self._secrets.put(host)
         record = functools.partial(self._record_write, credential, given.write_number)
         return answered(self._store, asker, asked, record if given.write_number else None)
+
+    def _await_scheduler(self, asker: Asker) -> None:
+        """A task that looks at states must find itself running. Its worker asks again."""
+        assert asker.attempt
+        row = {"dag_run_id": asker.attempt.run, "serial": asker.attempt.serial, "state": TaskState.QUEUED}
+        with self._store.read() as db:
+            if db.scalar(sa.select(t.task_instance.c.launch).filter_by(**row)) == asker.attempt.launch:
+                raise Unavailable("the scheduler has yet to hear that this attempt has begun")
 
     def _record_write(self, credential: str, number: int, db: Connection, value: Any) -> None:
         row = {"credential": credential, "number": number, "reply": self._store.encrypt(encode(value).hex())}

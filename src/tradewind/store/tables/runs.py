@@ -113,13 +113,14 @@ dag_run = Table(
     required("revision", Integer),
     required("updated_at", Moment),
     # The `instance_summary` that covers its instances, or 0.
-    Column("summary_id", Id, nullable=False, server_default=text("0"), index=True),
+    Column("summary_id", Id, nullable=False, server_default=text("0")),
     UniqueConstraint("dag_id", "run_id"),
     # One run per schedule slot.
     UniqueConstraint("dag_id", "logical_date"),
     Index(None, "dag_id", "run_after"),
     Index(None, "state", "dag_id"),
     Index(None, "backfill_id"),
+    Index(None, "summary_id", "dag_id"),
     # For lists across all DAGs. These change only with the state, so they cost a task nothing.
     *(Index(None, name) for name in ("run_after", "logical_date", "start_date", "end_date")),
     sqlite_autoincrement=True,
