@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tradewind.config import Settings
+from tradewind.config.settings import Retention
 from tradewind.model.errors import TradewindError
 from tradewind.store import tables as t
 from tradewind.store.database import Store
@@ -48,12 +49,18 @@ def chores_of(settings: Settings) -> list[Chore]:
     """One that is switched off is not listed, and so costs nothing."""
     alerts = every(seconds=settings.insights.early_alert_interval)
     chores = [
-        Chore("add up the history for reports", "tradewind.insights.report.summaries:refresh", every(hours=3)),
+        Chore("add up the history for reports", "tradewind.insights.apart:refresh", every(hours=3)),
         Chore("look for runs that will be late", "tradewind.insights.early_alerts:check", alerts, claimed=False),
     ]
     if at := settings.insights.digest_at:
         morning = daily(time.fromisoformat(at.zfill(5)), settings)
         chores.append(Chore("mail the owners' digests", "tradewind.insights.report.digest:send_daily", morning))
+    chores.append(Chore("summarise instances", "tradewind.store.summaries:summarise", every(minutes=1), claimed=False))
+    if settings.retention != Retention():
+        chores.append(Chore("clean the history", "tradewind.housekeeping.cleaning:start_retention", every(hours=1)))
+    if settings.retention.log_days:  # Each server may have a folder of its own.
+        work = "tradewind.housekeeping.log_files:apply_retention"
+        chores.append(Chore("remove old logs", work, every(hours=1), claimed=False))
     if settings.metrics.statsd_on:
         chores.append(Chore("send metrics to StatsD", "tradewind.monitoring.statsd:push", every(seconds=10)))
     if settings.traces.otel_on:

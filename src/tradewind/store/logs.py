@@ -1,6 +1,5 @@
 """Chunks of logs, as workers send them."""
 
-from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
@@ -73,9 +72,3 @@ def read(db: Connection, dag_run_id: int, name: str, writer: str, start: int, st
 
 def objects(db: Connection, dag_run_id: int, name: str) -> list[tuple[str, int, int, int, bytes | None]]:
     return _OBJECTS.rows(db, dag_run_id=dag_run_id, name=name)
-
-
-def forget(db: Connection, dag_run_ids: Collection[int]) -> None:
-    """Drop these runs' logs from the database, and keep the runs. Objects in a bucket stay there."""
-    for table in (t.log_chunk, t.log_object):
-        db.execute(table.delete().where(table.c.dag_run_id.in_(dag_run_ids)))
