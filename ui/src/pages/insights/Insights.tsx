@@ -3,12 +3,16 @@ import { Empty, Page, Tabs } from "../../design";
 import type { PageProps } from "../../shell/registry";
 import { CriticalPath } from "./CriticalPath";
 import { Estate } from "./Estate";
+import { Holds } from "./Holds";
+import { Lint } from "./Lint";
 import { Report } from "./Report";
 
 const VIEWS: [id: string, label: string, view: ComponentType][] = [
   ["report", "Report", Report],
   ["estate", "Estate", Estate],
   ["critical-path", "Critical path", CriticalPath],
+  ["lint", "Lint", Lint],
+  ["holds", "Holds", Holds],
 ];
 
 export default function Insights({ params }: PageProps) {
