@@ -5,6 +5,7 @@ import msgspec
 from tests.access.conftest import restricted
 from tests.api.conftest import SHOP
 from tradewind.model.assets import AssetDef, AssetsAll
+from tradewind.model.code import Source, digest_of
 from tradewind.model.dag import DagDef, DeadlineDef, TaskDef
 from tradewind.store import tables as t
 
@@ -162,4 +163,8 @@ def test_no_view_tells_of_a_dag_that_the_caller_may_not_read(api, view, client_o
         f"{log}/download",
     ):
         view(f"/dags/payroll/{path}", viewer, expect=403)
+    files = {f"dags/sub/{name}.py": digest_of(b"# code") for name in ("shop", "payroll")}
+    change(api, t.dag_version, {"dag_id": "shop"}, source=Source(file="dags/sub/shop.py", modules=files))
+    assert view("/dags/shop/code", viewer)["content"] == view("/dags/shop/code", file="dags/sub/payroll.py")["content"]
+    view("/dags/shop/code", viewer, file="dags/sub/payroll.py", expect=403)
     view("/connectionTypes", viewer, expect=403)

@@ -24,8 +24,12 @@ class _Hub:
         # What each browser has yet to be told. A slow one gets several changes as one.
         self.untold: dict[asyncio.Event, News] = {}
         self.task = asyncio.create_task(self._watch(call))
-        self.task.add_done_callback(lambda _: [wake.set() for wake in self.untold])
+        self.task.add_done_callback(self._wake_all)
         self.started = False
+
+    def _wake_all(self, *_: object) -> None:
+        for wake in self.untold:
+            wake.set()
 
     async def _watch(self, call: Call) -> None:
         lookout = Lookout()
@@ -38,8 +42,7 @@ class _Hub:
         with contextlib.suppress(TradewindError):
             await call.run(look)
             self.started = True
-            for wake in self.untold:
-                wake.set()
+            self._wake_all()
             spent = 0.0
             while self.untold:
                 await asyncio.sleep(max(_LOOK_SECONDS, min(spent / _LARGEST_SHARE, 2)))

@@ -11,10 +11,8 @@ from msgspec import Meta, Struct
 from starlette.responses import Response, StreamingResponse
 
 from tradewind.api import live
-from tradewind.api.access.needs import check_source
 from tradewind.api.inputs import Count
 from tradewind.api.routing import Call, Handler, Router
-from tradewind.executors.once import Questions, Timetables
 from tradewind.insights.month import Month, month
 from tradewind.model import jobs
 from tradewind.model.connection_types import ConnectionType
@@ -98,9 +96,7 @@ def get_code(
     call: Call, dag_id: str, dag_run_id: str | None = None, version_number: Int32 | None = None, file: str | None = None
 ) -> structure.SourceFiles:
     with call.store.read() as db:
-        version = structure.version_of(db, dag_id, dag_run_id, version_number)
-        check_source(db, call.rights, dag_id)
-        return structure.source_files(db, version, file)
+        return structure.source_files(db, structure.version_of(db, dag_id, dag_run_id, version_number), file)
 
 
 @router.route("GET", "/dags/{dag_id}/grid")
@@ -134,6 +130,8 @@ def get_calendar(
     month_number: Annotated[int, Meta(ge=1, le=12)],
     timezone: str = "UTC",
 ) -> Month:
+    from tradewind.executors.once import Timetables
+
     with Timetables(call.settings, call.store) as timetables:
         return month(call.store, timetables, dag_id, date(year, month_number, 1), timezone, datetime.now(UTC))
 
@@ -204,6 +202,8 @@ def get_assets(call: Call) -> asset_graph.AssetGraph:
 
 @router.route("GET", "/connectionTypes", needs="Op")
 def get_connection_types(call: Call) -> list[ConnectionType]:
+    from tradewind.executors.once import Questions
+
     with Questions(call.settings, call.store) as questions:
         result = questions.ask(jobs.ListConnectionTypes(), call.settings.core.extension_timeout)
     if result.error:

@@ -157,7 +157,7 @@ def _failed(db: Connection, shown: Any, now: datetime) -> list[tuple[int, Failed
         (_r.state == RunState.FAILED) & ((_r.end_date > now - _RECENT) | (is_last & ~_d.is_paused)),
         (_r.state == RunState.RUNNING) & has_failed_task,
     ]
-    rows = [row for kind in kinds for row in db.execute(query.where(kind)).all()]
+    rows: list[Any] = [row for kind in kinds for row in db.execute(query.where(kind)).all()]
     newest = {row.dag_id: row for row in sorted(rows, key=lambda row: (row.run_after, row.id))}
     ranked = sorted(newest.values(), key=lambda row: (row[-1], row.end_date or now), reverse=True)
     return [(row.id, FailedRun(*row[1:])) for row in ranked]
@@ -212,4 +212,4 @@ def _questions(db: Connection, shown: Any) -> list[OpenQuestion]:
     query = sa.select(_i.dag_id, _i.run_id, _i.task_id, _i.map_index, _q.asked_at, _q.asked)
     query = query.select_from(t.question.join(t.task_instance).join(t.dag, _d.dag_id == _i.dag_id))
     query = query.where(shown, _q.answered_at.is_(None), _i.state == TaskState.AWAITING_INPUT)
-    return [OpenQuestion(*row[:-1], row.asked.subject) for row in db.execute(query.order_by(_q.asked_at))]  # type: ignore[call-arg]
+    return [OpenQuestion(*row[:-1], row.asked.subject) for row in db.execute(query.order_by(_q.asked_at))]

@@ -13,7 +13,7 @@ from tradewind.model.errors import NotFound
 from tradewind.model.states import TriggerRule
 from tradewind.queries import runs, versions
 from tradewind.rules.graph import Graph
-from tradewind.store import dags
+from tradewind.store import dags, rights
 from tradewind.store import tables as t
 
 _r = t.dag_run.c
@@ -101,6 +101,10 @@ def structure(version: dags.Version) -> Structure:
 def source_files(db: Connection, version: dags.Version, file: str | None) -> SourceFiles:
     own = version.source.file
     files = dict(sorted(version.source.modules.items(), key=lambda item: (item[0] != own, item[0])))
+    # A module that this DAG imports may define another.
+    defined, readable = sa.select(t.dag.c.dag_id).where(t.dag.c.file == (file or own)), rights.readable(db)
+    if (file or own) in files and not all(dag_id in readable for dag_id in db.scalars(defined)):
+        raise rights.Forbidden("this file also defines a DAG that you may not read: ask an Admin for a role that may")
     content = db.scalar(sa.select(t.code.c.content).where(t.code.c.digest == files.get(file or own, "")))
     try:
         return SourceFiles(version.number, files, file or own, None if content is None else decode_source(content))

@@ -69,8 +69,8 @@ def bars(db: Connection, dag_id: str, run_id: str, task_id: str | None) -> list[
         return query.where(*chosen)
 
     earlier = db.execute(select(t.attempt).join_from(t.attempt, t.task_instance)).all()
-    found = [Bar(*row) for row in (*earlier, *db.execute(select(t.task_instance)).all())]
-    return sorted(found, key=lambda bar: (bar.task_id, bar.map_index, bar.try_number))
+    rows: list[Any] = [*earlier, *db.execute(select(t.task_instance)).all()]
+    return sorted((Bar(*row) for row in rows), key=lambda bar: (bar.task_id, bar.map_index, bar.try_number))
 
 
 def _milliseconds(moment: Expression) -> Expression:
@@ -83,7 +83,7 @@ def durations(db: Connection, dag_id: str, limit: int, task_id: str | None) -> D
     # Written so that the index by date is used, and not the one by state.
     newest = sa.select(_r.id).where(_r.dag_id == dag_id, sa.case((ended, True), else_=False))
     keys = db.scalars(newest.order_by(*NEWEST_FIRST).limit(limit)).all()
-    query = sa.select(_r.run_id, _r.run_after).where(_r.id.in_(keys)).order_by(_r.run_after, _r.id)
+    query: Any = sa.select(_r.run_id, _r.run_after).where(_r.id.in_(keys)).order_by(_r.run_after, _r.id)
     if task_id is None:
         query = query.add_columns(_r.state == RunState.FAILED, _r.queued_at, _r.start_date, _r.end_date)
     else:
