@@ -65,6 +65,8 @@ export function textOf(param: Param, zone: string): string {
 
 function valueOf(name: string, param: Param, text: string, zone: string): unknown {
   const kind = kindOf(param);
+  if (isMasked(param.value ?? null) && text.includes(MASK))
+    throw new Error(`${name} has a hidden part: type it in place of ${MASK}.`);
   const isText = ["text", "multiline", "date", "time"].includes(kind);
   if (!text && (typesOf(param).includes("null") || !(isText || kind === "lines"))) return null;
   if (kind === "time" && text.length === 5) return `${text}:00`;

@@ -8,6 +8,7 @@ import { LOGIN } from "./me";
 
 type Change = Schema["News"];
 const RETRY_MS = 2000;
+const FIRST_PAINT_MS = 1000;
 
 export const connected = store(true);
 
@@ -15,6 +16,7 @@ export const connected = store(true);
 export function follow(): () => void {
   let source: EventSource | undefined;
   let retry: number | undefined;
+  const began = performance.now();
   function close() {
     source?.close();
     clearTimeout(retry);
@@ -26,7 +28,9 @@ export function follow(): () => void {
     source = new EventSource(address("/ui/events"));
     source.onmessage = (event: MessageEvent<string>) => {
       connected.set(true);
-      apply(JSON.parse(event.data) as Change);
+      const change = JSON.parse(event.data) as Change;
+      // A page that has only just read everything paints it first.
+      setTimeout(() => apply(change), change.everything ? began + FIRST_PAINT_MS - performance.now() : 0);
     };
     source.onerror = () => {
       // A refusal does not say why: if the session has ended, this finds out.

@@ -1,5 +1,6 @@
 /** A worker that places a graph's nodes and routes its edges. */
 import { Graph, layout } from "@dagrejs/dagre";
+import { plainLayout } from "./plainLayout";
 
 export interface Point {
   x: number;
@@ -20,7 +21,15 @@ export interface Layout {
 // A frame's title needs more room than dagre leaves round what is in it.
 const TITLE = 8;
 
-self.onmessage = ({ data: { nodes, edges, direction } }: MessageEvent<Shape>) => {
+// Beyond these, dagre takes many seconds or overflows the stack.
+const [MOST_NODES, MOST_EDGES] = [250, 600];
+
+self.onmessage = ({ data: shape }: MessageEvent<Shape>) =>
+  self.postMessage(
+    shape.nodes.length > MOST_NODES || shape.edges.length > MOST_EDGES ? plainLayout(shape) : fineLayout(shape),
+  );
+
+function fineLayout({ nodes, edges, direction }: Shape): Layout {
   const framed = nodes.some((node) => node.parent);
   const graph = new Graph({ compound: framed });
   graph.setGraph({
@@ -28,7 +37,6 @@ self.onmessage = ({ data: { nodes, edges, direction } }: MessageEvent<Shape>) =>
     nodesep: 18,
     edgesep: framed ? 28 : 10,
     ranksep: framed ? 36 : 56,
-    ranker: nodes.length > 300 ? "tight-tree" : undefined,
   });
   // By number, since dagre keeps its own nodes and properties among the names.
   const names = new Map(nodes.map((node, n) => [node.id, `n${n}`]));
@@ -47,5 +55,5 @@ self.onmessage = ({ data: { nodes, edges, direction } }: MessageEvent<Shape>) =>
   const routes = edges.map(({ from, to }) =>
     (graph.edge(name(from), name(to)) as { points: Point[] }).points.slice(1, -1),
   );
-  self.postMessage({ boxes, routes } satisfies Layout);
-};
+  return { boxes, routes };
+}

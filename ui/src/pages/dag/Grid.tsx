@@ -97,6 +97,12 @@ export function Grid({ grid, tree, selection, tab, folding, search }: ViewProps)
           link={(run) => linkTo({ dagId, runId: run.run_id }, runTab)}
         />
         {column >= 0 && <div className="grid-column" style={{ left: names + column * COLUMN }} />}
+        {/* Neither names nor cells are positioned one by one, which would make a layer of each. */}
+        <div className="grid-names" style={{ paddingTop: top * ROW }}>
+          {indexes(top, bottom).map((n) => (
+            <Name key={rows[n]!.key} node={rows[n]!} selected={n === row} {...{ dagId, linkTo, folding }} />
+          ))}
+        </div>
         {indexes(top, bottom).map((n) => (
           <Row
             key={rows[n]!.key}
@@ -104,7 +110,7 @@ export function Grid({ grid, tree, selection, tab, folding, search }: ViewProps)
             place={n}
             selected={n === row}
             column={n === row ? column : -1}
-            {...{ grid, left, right, dagId, linkTo, folding, taskTab }}
+            {...{ grid, left, right, dagId, linkTo, taskTab }}
           />
         ))}
       </div>
@@ -167,50 +173,55 @@ function Head({ runs, left, right, current, link }: HeadProps) {
   );
 }
 
-interface RowProps {
-  grid: Schema["Grid"];
+interface NameProps {
   node: Node;
-  place: number;
-  left: number;
-  right: number;
   selected: boolean;
-  column: number;
   dagId: string;
   linkTo: LinkTo;
   folding: Folding;
+}
+
+const Name = memo(function Name({ node, selected, dagId, linkTo, folding }: NameProps) {
+  const open = node.group && folding.isOpen(node);
+  return (
+    <div className={classes("grid-name", selected && "selected")} style={{ paddingLeft: 8 + node.depth * INDENT }}>
+      {node.group ? (
+        <button
+          aria-expanded={open}
+          aria-label={`Group ${node.label}`}
+          tabIndex={-1}
+          onClick={() => folding.toggle(node)}
+        >
+          {open ? <ChevronDown /> : <ChevronRight />}
+          <strong className="clip">{node.label}</strong>
+          {!open && <small>{count(node.members.length)}</small>}
+        </button>
+      ) : (
+        <Link to={linkTo({ dagId, taskId: node.key })} className="clip" title={node.key} tabIndex={-1}>
+          {node.label}
+        </Link>
+      )}
+      {(node.task ?? node.group)!.is_mapped && <small title="Mapped">[ ]</small>}
+    </div>
+  );
+});
+
+interface RowProps extends Omit<NameProps, "folding"> {
+  grid: Schema["Grid"];
+  place: number;
+  left: number;
+  right: number;
+  /** The selected cell's, if it is in this row. */
+  column: number;
   taskTab: string;
 }
 
-const Row = memo(function Row({ node, place, left, right, selected, column, folding, ...shared }: RowProps) {
-  const open = node.group && folding.isOpen(node);
+const Row = memo(function Row({ place, left, right, selected, column, ...shared }: RowProps) {
+  const style = { top: HEAD + place * ROW, paddingLeft: `calc(var(--names) + ${left * COLUMN}px)` };
   return (
-    <div className={classes("grid-row", selected && "selected")} style={{ top: HEAD + place * ROW }}>
-      <div className="grid-name" style={{ paddingLeft: 8 + node.depth * INDENT }}>
-        {node.group ? (
-          <button
-            aria-expanded={open}
-            aria-label={`Group ${node.label}`}
-            tabIndex={-1}
-            onClick={() => folding.toggle(node)}
-          >
-            {open ? <ChevronDown /> : <ChevronRight />}
-            <strong className="clip">{node.label}</strong>
-            {!open && <small>{count(node.members.length)}</small>}
-          </button>
-        ) : (
-          <Link
-            to={shared.linkTo({ dagId: shared.dagId, taskId: node.key })}
-            className="clip"
-            title={node.key}
-            tabIndex={-1}
-          >
-            {node.label}
-          </Link>
-        )}
-        {(node.task ?? node.group)!.is_mapped && <small title="Mapped">[ ]</small>}
-      </div>
+    <div className={classes("grid-row", selected && "selected")} style={style}>
       {indexes(left, right).map((n) => (
-        <Cell key={n} node={node} n={n} current={n === column} {...shared} />
+        <Cell key={n} n={n} current={n === column} {...shared} />
       ))}
     </div>
   );
@@ -221,7 +232,7 @@ type CellProps = Pick<RowProps, "grid" | "node" | "dagId" | "linkTo" | "taskTab"
 const Cell = memo(function Cell({ grid, node, n, current, dagId, linkTo, taskTab }: CellProps) {
   const run = grid.runs[n]!;
   const state = stateIn(grid, run, node);
-  if (!state) return null;
+  if (!state) return <span />;
   const many = !node.task || node.task.is_mapped;
   const told = many
     ? Object.entries(countsIn(grid, run, node.members))
@@ -237,7 +248,6 @@ const Cell = memo(function Cell({ grid, node, n, current, dagId, linkTo, taskTab
       title={name}
       aria-label={name}
       tabIndex={-1}
-      style={{ left: `calc(var(--names) + ${n * COLUMN}px)` }}
     >
       <StateIcon state={state} quiet />
     </Link>

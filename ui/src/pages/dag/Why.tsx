@@ -25,7 +25,7 @@ export function Why({ of }: { of: Selection }) {
   const stuck = answer.needs_action && steps.at(-1) === answer.steps.at(-1);
   return (
     <div className="why" role="group" aria-label="Why" tabIndex={0}>
-      <Note tone={stuck ? "warn" : "info"}>
+      <Note tone={steps.at(-1)!.kind === "failed" ? "bad" : stuck ? "warn" : "info"}>
         {steps.map((step, n) => {
           const subject = {
             dagId: step.dag_id,
@@ -51,6 +51,7 @@ export function Why({ of }: { of: Selection }) {
           );
         })}
         {stuck &&
+          steps.at(-1)!.kind !== "failed" &&
           answer.remedies.map((remedy) => (
             <details key={remedy.command}>
               <summary>To {remedy.effect}</summary>
