@@ -71,6 +71,14 @@ def test_a_change_of_access_control_holds_at_once(estate, client_of):
         viewer.read("/dags/shop", expect=status)
 
 
+def test_the_events_of_a_deleted_dag_stay_hidden(estate, client_of):
+    viewer, auditor = client_of("Viewer"), client_of("audit")
+    estate.call("DELETE", "/dags/pay")
+    assert [client.read("/eventLogs", dag_id="pay")["total_entries"] for client in (viewer, auditor)] == [0, 2]
+    estate.add_dag(restricted("pay", {}))
+    viewer.read("/dags/pay")
+
+
 def test_only_an_admin_sees_events_that_are_about_no_dag(api, client_of):
     assert api.read("/eventLogs", event="create_user")["total_entries"] == 1
     assert client_of("Op").read("/eventLogs")["total_entries"] == 0

@@ -159,11 +159,13 @@ class Listing(Generic[T]):
         binds = [sa.bindparam(f"{name}__{n}", type_=_BIND_TYPES[kind]) for n, kind in enumerate(kinds)]
         return self.filters[name].where(binds)
 
-    def _conditions(self, form: Form) -> list[Expression]:
+    def _conditions(self, form: Form, has_run: bool = False) -> list[Expression]:
         own: list[Expression] = []
         of_run: list[Expression] = []
         for name, kinds in form:
             (of_run if name in self.filters and self.filters[name].on_run else own).append(self._condition(name, kinds))
+        if has_run:
+            return own + of_run
         if of_run:
             own.append(self.table.c.dag_run_id.in_(sa.select(t.dag_run.c.id).where(*of_run).correlate(None)))
         return own
@@ -179,7 +181,8 @@ class Listing(Generic[T]):
         self, form: Form, order: Sequence[str], backwards: bool, position: tuple[type, ...] | None
     ) -> Prepared:
         keys = [(column, descending != backwards) for column, descending in self._keys(order)]
-        select = self._select().where(*self._conditions(form)).order_by(*(_sorted(*key) for key in keys))
+        has_run = any(getattr(column, "table", None) is t.dag_run for column in self._select().selected_columns)
+        select = self._select().where(*self._conditions(form, has_run)).order_by(*(_sorted(*key) for key in keys))
         if position is not None:
             select = select.add_columns(*(column.label(f"key_{n}") for n, (column, _) in enumerate(keys)))
         if position:
