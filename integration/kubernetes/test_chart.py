@@ -145,7 +145,8 @@ def test_each_trouble_is_the_stated_reason(release):
 
     release.api("PATCH", run.path, {"state": "failed"})
     eventually("the clean-up", lambda: not release.plane.pods("live", f"dag_id=troubles,{OWNER}"))
-    kept = {pod["metadata"]["labels"]["task_id"] for pod in release.plane.pods("live", "dag_id=troubles")}
+    left = [pod["metadata"] for pod in release.plane.pods("live", "dag_id=troubles")]
+    kept = {each["labels"]["task_id"] for each in left if "deletionTimestamp" not in each}
     assert kept == {"greedy", "evicted"}
 
 

@@ -22,6 +22,8 @@ from tradewind.remote.kubernetes.pods import Json
 log = logging.getLogger(__name__)
 # How often, while there are pods, it looks for abandoned ones and repeats what failed.
 SWEEP_SECONDS = 10.0
+# Only their words tell these from the refusals that will last.
+_PASSING = ("exceeded quota", "status unknown for quota", "not yet ready to handle request")
 
 
 class KubernetesCourier:
@@ -68,8 +70,7 @@ class KubernetesCourier:
         try:
             self._cluster.create(pod)
         except Refused as error:
-            is_full = "exceeded quota" in str(error) or "status unknown for quota" in str(error)
-            if error.code in (400, 403, 404, 413, 422) and not is_full:
+            if error.code in (400, 403, 404, 413, 422) and not any(words in str(error) for words in _PASSING):
                 self._listener.gone(attempt, f"Kubernetes refused the pod: {error}", False)
             elif waits := error.reason != "AlreadyExists":
                 self._tell(attempt, f"Kubernetes does not take the pod yet: {error}")
