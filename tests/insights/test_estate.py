@@ -48,6 +48,8 @@ def sql_of(text, dag_options=None, **options):
         ("CREATE OR REPLACE TABLE a AS SELECT * FROM b, UNNEST(b.items)", "b", "a"),
         (["TRUNCATE TABLE a", "DROP TABLE IF EXISTS b;", "DELETE FROM c WHERE k IN (SELECT k FROM d)"], "d", "a b c"),
         ("CREATE TEMP TABLE x AS SELECT * FROM a; INSERT INTO b SELECT * FROM x; DROP TABLE x", "a", "b"),
+        ("CREATE OR REPLACE TABLE d.a PARTITION BY day CLUSTER BY k AS SELECT * FROM d.b", "d.b", "d.a"),
+        ("BEGIN; CALL tidy(); INSERT INTO a SELECT * FROM b; COMMIT; VACUUM a", "b", "a"),
         ("CREATE TABLE IF NOT EXISTS audit (k INT)", "", ""),
         ("UPDATE a SET v = b.v FROM b WHERE day = '{{ ds }}' AND n > {{ params.n }} -- it's FROM c", "b", "a"),
         (

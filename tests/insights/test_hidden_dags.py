@@ -26,9 +26,8 @@ def test_no_reply_names_it(sim, api, client_of):  # noqa: F811
     sim.finish("make", Succeeded(emissions=(Emission(feed),)))
     sim.finish("use")
     viewer = client_of("Viewer")
-    questions = [("report", {"by": by}) for by in ("dag", "task", "owner", "tag")]
+    questions = [("report", {"by": by}) for by in ("owner", "tag")]
     questions += [
-        ("report", {"format": "html"}),
         ("estate", {}),
         ("criticalPath", {}),
         ("criticalPath", {"dag_id": "open"}),

@@ -38,7 +38,7 @@ def report(
     """Show how DAGs fared over a period, and what to fix first."""
     import os
 
-    os.nice(19)  # A scheduler on the same machine goes first.
+    os.nice(5)  # A scheduler on the same machine goes first.
     settings = load_settings()
     with installation() as store:
         from tradewind.insights import report as reports

@@ -64,5 +64,5 @@ def _answer() -> bytes:
 
 
 if __name__ == "__main__":
-    os.nice(19)
+    os.nice(5)
     sys.stdout.buffer.write(_answer())

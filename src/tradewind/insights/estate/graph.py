@@ -98,7 +98,7 @@ class Web:
         """Only its events tell of an asset that comes through an alias or, with no place, through the API."""
         if isinstance(asset, AssetRef) and asset.by == "alias":
             return None
-        is_it = {"name": asset.name, "uri": asset.uri} if isinstance(asset, AssetDef) else {asset.by: asset.value}
+        is_it = dict(_keys(asset)[-2:])
         e = t.asset_event.c
         events = sa.select(e.source_dag_id, e.source_task_id).where(
             e.asset_id.in_(sa.select(t.asset.c.id).filter_by(**is_it))

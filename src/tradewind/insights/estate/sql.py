@@ -1,5 +1,6 @@
 """The tables that a task's SQL reads and writes."""
 
+import contextlib
 import functools
 import importlib.util
 import logging
@@ -56,12 +57,18 @@ def _parsed(text: str) -> list[Any] | None:
     import sqlglot
 
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
+    readings = []
     for dialect in _DIALECTS if text else ():
-        try:
-            return [statement for statement in sqlglot.parse(text, read=dialect) if statement]
-        except (sqlglot.errors.SqlglotError, RecursionError):
-            continue
-    return None
+        with contextlib.suppress(sqlglot.errors.SqlglotError, RecursionError):
+            readings.append([statement for statement in sqlglot.parse(text, read=dialect) if statement])
+            if not _opaque(readings[-1]):
+                break
+    return min(readings, key=_opaque, default=None)
+
+
+def _opaque(statements: list[Any]) -> int:
+    """What a dialect does not know, it may pass as a mere command."""
+    return sum(statement.key == "command" for statement in statements)
 
 
 def _written(statement: Any) -> list[Any]:

@@ -114,7 +114,7 @@ def critical_path(db: Connection, goal: Goal, zone: tzinfo | None, now: datetime
     network = Network(last, runs.period[0].timestamp())
     path = network.path()
     found.start, found.finish = _moment(path[0].at), _moment(last.at)
-    found.steps, whole = _steps(network, path), last.at - path[0].at
+    found.steps, whole = _steps(runs, network, path), last.at - path[0].at
     totals = {kind: sum(event.seconds for event in path if event.kind == kind) for kind in get_args(Kind)}
     found.parts = [Part(kind, seconds, seconds / whole) for kind, seconds in totals.items() if seconds]
     on_path = set(path)
@@ -176,7 +176,7 @@ def _of_asset(runs: Runs, name: str, day: tuple[datetime, datetime] | None) -> t
     raise NotFound(f"no run that is still stored updated {name!r}{' on that date' if day else ''}: see its events")
 
 
-def _steps(network: Network, path: list[Event]) -> list[Step]:
+def _steps(runs: Runs, network: Network, path: list[Event]) -> list[Step]:
     least = _LEAST_SHARE * (path[-1].at - path[0].at)
     # The first says what set it all off.
     listed = [e for e in path if e is path[0] or e.seconds > least or (e.kind == "work" and e.seconds)]
@@ -189,10 +189,15 @@ def _steps(network: Network, path: list[Event]) -> list[Step]:
             _moment(event.at),
             event.seconds,
             round(network.last.at - network.finish({event: event.seconds}), 4) if event in longest else None,
-            event.detail,
+            _pool_users(runs, event) if event.kind == "pool" else event.detail,
         )
         for event in listed
     ]
+
+
+def _pool_users(runs: Runs, wait: Event) -> str:
+    users = runs.pool(wait.detail).users(_moment(wait.at - wait.seconds), _moment(wait.at))
+    return f"pool {wait.detail}" + f", used meanwhile by {some_of(users, 2)}" * bool(users)
 
 
 def _cuts(db: Connection, network: Network, wishes: Sequence[str]) -> dict[Event, float]:

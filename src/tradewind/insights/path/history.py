@@ -70,6 +70,9 @@ class Runs:
             self._loaded[row.id] = PastRun(self, row)
         return self._loaded[row.id]
 
+    def by_id(self, number: int) -> "PastRun | None":
+        return self._loaded.get(number) or self.last(_r.id == number)
+
     def last(self, *conditions: Any, by: Any = _r.run_after) -> "PastRun | None":
         row = self.db.execute(self.select(*conditions).order_by(by.desc()).limit(1)).first()
         return self.of(row) if row else None
@@ -81,12 +84,14 @@ class PastRun:
         self.place = Place(row.dag_id, row.run_id)
         self.graph: Graph = dags.version(self._db, row.version_id).graph
         self.instances: dict[str, list[Any]] = defaultdict(list)
+        self._indexed: dict[tuple[str, int], list[Any]] = {}
         self._tries: dict[int, list[Any]] = defaultdict(list)
         for one in self._db.execute(sa.select(*_a[_TRY]).where(_a.dag_run_id == row.id).order_by(_a.try_number)):
             self._tries[one.serial] += [one] * bool(one.start_date and one.end_date)
         query = sa.select(*_i[_TRY], _i.task_id, _i.map_index, _i.operator, _i.wake_at).where(_i.dag_run_id == row.id)
         for one in self._db.execute(query).all():
             self.instances[one.task_id].append(one)
+            self._indexed[one.task_id, one.map_index] = [one]
             # One that awaits its next try still has the times of the one before.
             if one.start_date and one.end_date and one.state in ("success", "skipped", *FAILURES):
                 self._tries[one.serial].append(one)
@@ -168,23 +173,26 @@ class PastRun:
             for edge in self._runs.web.edges:
                 if edge.kind == "table" and edge.target_dag_id == self.row.dag_id and edge.source_task_id:
                     writer = self._runs.last(_r.dag_id == edge.source_dag_id, _r.run_after <= due)
-                    found.append(writer and writer.task_end(edge.source_task_id, due))
+                    found.append(writer.task_end(edge.source_task_id, due) if writer else None)
         if all(each.at <= due.timestamp() for each in found if each):
             yield from (each for each in found if each and each.at >= (due - _SAME_NIGHT).timestamp())
 
     # Tasks.
 
+    def _some(self, task_id: str, map_index: int) -> list[Any]:
+        return self.instances.get(task_id, []) if map_index < 0 else self._indexed.get((task_id, map_index), [])
+
     def task_end(self, task_id: str, by: datetime | None, map_index: int = -1) -> Event | None:
         """The last end of a task's instances, or of the one with this index, that had come by then."""
         limit = by.timestamp() if by else float("inf")
-        instances = [one for one in self.instances.get(task_id, ()) if map_index in (-1, one.map_index)]
         if map_index < 0 and (join := self._joins.get(task_id)) and join.at <= limit:
             return join
+        instances = self._some(task_id, map_index)
         ends = [[end for _, end in self.events(one) if end.at <= limit] for one in instances]
         if len(last := [each[-1] for each in ends if each]) <= 1:
             return next(iter(last), None)
         join = Event(max(end.at for end in last), "other", self.place._replace(task_id=task_id), lambda: last)
-        if len(last) == len(instances) and all(end.began is not None for end in last):
+        if map_index < 0 and len(last) == len(instances) and all(end.began is not None for end in last):
             self._joins[task_id] = join  # One event between two wide tasks, in place of an edge for each pair.
         return join
 
@@ -220,16 +228,12 @@ class PastRun:
         def slot() -> list[Event | None]:
             queued = min(one.queued_dttm or one.start_date, one.start_date)
             if queued - scheduled > _NOTICEABLE:
-                pool = self._runs.pool(one.pool)
-                if users := pool.users(scheduled, queued):
-                    start.detail += f", used meanwhile by {some_of(users, 2)}"
-                if (other := pool.made_room(scheduled, queued, one.pool_slots)) and (
-                    run := self._runs.last(_r.id == other.dag_run_id)
-                ):
+                other = self._runs.pool(one.pool).made_room(scheduled, queued, one.pool_slots)
+                if other and (run := self._runs.by_id(other.dag_run_id)):
                     start.behind = run.task_end(other.task_id, queued, other.map_index)
             return [start.behind]
 
-        start = Event(one.start_date.timestamp(), "pool", place, after(ready, slot), f"pool {one.pool}")
+        start = Event(one.start_date.timestamp(), "pool", place, after(ready, slot), one.pool)
         end = Event(one.end_date.timestamp(), "work", place, after(start))
         if one is not instance:
             end.kind, end.detail = (
@@ -254,16 +258,11 @@ class PastRun:
     def _upstream(self, instance: Any, by: datetime) -> list[Event | None]:
         if (task := self.graph.tasks.get(instance.task_id)) is None:
             return []
-        found = []
+        found: list[Event | None] = []
         for gate in self.graph.gates[task.task_id].values():
             places = [*((name, -1) for name in gate.shared), *((name, instance.map_index) for name in gate.in_lane)]
             if states := _FIRST_OF.get(task.trigger_rule):
-                ones = (
-                    one
-                    for name, index in places
-                    for one in self.instances.get(name, ())
-                    if index in (-1, one.map_index)
-                )
+                ones = (one for place in places for one in self._some(*place))
                 ends = [
                     end
                     for one in ones

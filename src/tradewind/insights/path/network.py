@@ -22,6 +22,7 @@ class Event:
     kind: Kind
     place: Place
     find_inputs: Callable[[], Iterable["Event | None"]] = tuple
+    # For a start, its pool.
     detail: str = ""
     # It is the end of a task instance's last try, which began at this time.
     began: float | None = None

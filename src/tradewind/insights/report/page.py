@@ -38,7 +38,7 @@ def page(report: Report, zone: tzinfo | None) -> str:
     tiles = "".join(f"<p><small>{name}</small><b>{escape(text)}</b></p>" for name, text in totals.items())
     charts = "".join(_chart(report.days, name) for name in _CHARTS if any(getattr(day, name) for day in report.days))
     parts = [
-        f'<div class="tiles" style="--least: 11em">{tiles}</div><div class="tiles" style="--least: 26em">{charts}</div>'
+        f'<div class="tiles" style="--least: 17em">{tiles}</div><div class="tiles" style="--least: 26em">{charts}</div>'
     ]
     for name, (caption, columns) in SECTIONS.items():
         if name != "days" and (rows := rounded(getattr(report, name), columns.split(), zone)):
@@ -54,7 +54,7 @@ def page(report: Report, zone: tzinfo | None) -> str:
 
 def _table(rows: Sequence[dict[str, str]]) -> str:
     def cell(name: str, text: str) -> str:
-        return f'<td class="prose">{escape(text)}' if name in _PROSE else f"<td>{escape(text)}"
+        return f'<td class="prose">{escape(text)}' if name in _PROSE else f"<td>{escape(text).replace(' → ', ' →<br>')}"
 
     body = "".join(f"\n<tr>{''.join(cell(*each) for each in row.items())}" for row in rows)
     return f"<section><table><tr>{''.join(f'<th>{name}' for name in rows[0])}{body}</table></section>"

@@ -13,8 +13,8 @@ SECTIONS = {
     "findings": ("What to fix first", "rank lost_hours kind subject evidence remedy"),
     "rows": (
         "Figures",
-        "name runs failure_rate retry_rate reruns missed_deadlines p50_seconds p95_seconds finish_p50 finish_p95 "
-        "wait_hours slot_hours poking_hours rows bytes cost",
+        "name runs failed_runs failure_rate retry_rate reruns missed_deadlines p50_seconds p95_seconds finish_p50 "
+        "finish_p95 wait_hours slot_hours poking_hours rows bytes cost",
     ),
     "failures": ("Failures by error", "cause tries final lost_hours error tasks last_at"),
     "slower": ("Tasks that have become slower", "dag_id task_id since before_seconds after_seconds lost_hours"),

@@ -144,7 +144,7 @@ class Scan:
     def _within(self, start: Any) -> Any:
         return (start > self._period[0]) & (start <= self._period[1]) if self._period else start.is_not(None)
 
-    def _select(self, table: sa.Table, *columns: Any) -> sa.Select[Any]:
+    def _select(self, table: sa.Table, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
         query = sa.select(_r.dag_id, DateOf(_r.run_after).label("day"), *columns)
         return query.select_from(t.dag_run.join(table, table.c.dag_run_id == _r.id)).where(_Among(_r.id, self._ids))
 

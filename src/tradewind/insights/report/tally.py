@@ -6,7 +6,7 @@ from datetime import tzinfo
 from functools import cache
 from itertools import chain
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -17,6 +17,7 @@ from tradewind.insights.report.statistics import clock, latest_finish, median, p
 HOUR = 3600
 _tasks_of = msgspec.msgpack.Decoder(dict[str, TaskDay]).decode
 _counts_of = attrgetter("runs", "failed_runs", "reruns", "missed", "late")
+_brief_of = attrgetter("sums", "runs", "failed_runs", "reruns", "missed", "late", "durations")
 _Finish = tuple[float, float]
 
 
@@ -49,9 +50,9 @@ def _row(
 
 
 def _merged(days: Sequence[Day]) -> Day:
-    counts = total(list(map(_counts_of, days)))[:5]
+    runs, failed, reruns, missed, late = total(list(map(_counts_of, days)))[:5]
     durations = list(chain.from_iterable([day.durations for day in days]))
-    return Day(total([day.sums for day in days]), *cast(Any, counts), durations=durations)
+    return Day(total([day.sums for day in days]), int(runs), int(failed), int(reruns), int(missed), late, durations)
 
 
 class Tally:
@@ -77,7 +78,7 @@ class Tally:
         if is_daily := bool(finishes) and len(finishes) <= 1.25 * sum(bool(day.finishes) for day in days.values()):
             self._finishes[dag_id] = usual_finish(finishes, self._zone)
         for date, day in days.items():
-            self._dates[date].append(Day(day.sums, *_counts_of(day), durations=day.durations))
+            self._dates[date].append(Day(*_brief_of(day)))
             self.errors += [(dag_id, error) for error in day.errors] if day.errors else ()
             for task_id, seconds in day.poking.items():
                 self.poking[dag_id, task_id] += seconds

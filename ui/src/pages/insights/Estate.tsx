@@ -118,7 +118,7 @@ function Ties({ estate, focus }: { estate: Schema["Estate"]; focus: string }) {
           className="node"
           to={estateLink(dag.dag_id)}
           data-state={dag.last_state}
-          aria-current={dag.dag_id === focus}
+          aria-current={dag.dag_id === focus || undefined}
         >
           <b className="clip">{dag.dag_id}</b>
           <small className="muted clip">{dag.schedule ?? "Triggered"}</small>

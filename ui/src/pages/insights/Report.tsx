@@ -23,7 +23,8 @@ const bytes = (n: number) =>
 /** The figures of a row, by the names that the server sorts by. */
 const FIGURES = {
   runs: ["Runs", count],
-  failure_rate: ["Failed", percent],
+  failed_runs: ["Failed runs", count],
+  failure_rate: ["Tasks failed", percent],
   retry_rate: ["Retried", percent],
   reruns: ["Reruns", count],
   missed_deadlines: ["Late", count],
@@ -142,6 +143,12 @@ function Body({ report, sort, csv }: { report: Schema["Report"]; sort: string; c
           </div>
         ))}
       </dl>
+      <div className="insight-charts">
+        {bars("Stability", percent, { failure_rate: "red", retry_rate: "amber" })}
+        {bars("Slot time", hours, { slot_hours: "blue", poking_hours: "teal", wait_hours: "violet" })}
+        {bars("Throughput", compact, { rows: "green" })}
+        {bars("Cost", digits, { cost: "orange" })}
+      </div>
       <Section
         title="What to fix first"
         rows={findings}
@@ -178,12 +185,6 @@ function Body({ report, sort, csv }: { report: Schema["Report"]; sort: string; c
           },
         ]}
       />
-      <div className="insight-charts">
-        {bars("Stability", percent, { failure_rate: "red", retry_rate: "amber" })}
-        {bars("Slot time", hours, { slot_hours: "blue", poking_hours: "teal", wait_hours: "violet" })}
-        {bars("Throughput", compact, { rows: "green" })}
-        {bars("Cost", digits, { cost: "orange" })}
-      </div>
       <Section
         key={report.by + sort}
         title="Figures"

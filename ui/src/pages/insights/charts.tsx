@@ -8,12 +8,14 @@ export interface Series<Row> {
   of: (row: Row) => number;
 }
 
-export const Key = ({ colour }: { colour: string }) => <i className="key" style={{ background: `var(--${colour})` }} />;
+export const Key = ({ colour }: { colour: string }) => (
+  <i className="insight-key" style={{ background: `var(--${colour})` }} />
+);
 
 /** A share of the largest value, behind a figure in a table. */
 export function Meter({ share, children }: { share: number; children: string }) {
   return (
-    <span className="meter figure">
+    <span className="insight-meter figure">
       {children}
       <svg viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden>
         <rect width={share || 0} height={1} />
@@ -37,7 +39,7 @@ export function Bars<Row extends { name: string }>({ title, rows, series, format
   const shown = pointed ?? rows.at(-1);
   if (!shown || !(top > 0)) return null;
   return (
-    <Card title={title} actions={<span className="muted figure">{shown.name}</span>} className="bars">
+    <Card title={title} actions={<span className="muted figure">{shown.name}</span>} className="insight-bars">
       <div className="row wrap">
         {series.map((each) => (
           <span key={each.name} className="figure">

@@ -13,7 +13,7 @@ export const pathLink = (dag_id: string, dag_run_id?: string) =>
 
 export function Place({ dag, task, to }: { dag: string; task?: string | null; to?: string }) {
   return (
-    <Link className="place" to={to ?? dagLink(dag)}>
+    <Link className="insight-place" to={to ?? dagLink(dag)}>
       {task ? <span className="muted">{dag}.</span> : dag}
       {task && <wbr />}
       {task}
