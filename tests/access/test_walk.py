@@ -96,6 +96,8 @@ def estate(api):
     api.trigger(dag_id=f"{HIDDEN}_sink")
     api.call("POST", f"{run}/taskInstances/{makes.task_id}/xcomEntries", {"key": "k", "value": HIDDEN})
     api.call("POST", "/backfills", {"dag_id": HIDDEN, "from_date": "2024-01-01", "to_date": "2024-01-02"})
+    for scope in ({"dag_id": HIDDEN}, {"tag": f"{HIDDEN}_tag"}):
+        api.call("POST", "/holds", {"reason": HIDDEN, "expires_at": "2100-01-01T00:00:00Z", **scope})
     api.set_instances({"dag_id": HIDDEN}, state="failed", start_date=now, end_date=now, duration=1, try_number=1)
     api.set_instances({"dag_id": f"{HIDDEN}_sink"}, state="running", start_date=now, try_number=1)
     api.set_instances({"dag_id": "shop"}, state="scheduled", scheduled_dttm=now)
@@ -130,11 +132,11 @@ def replies(client, routes):
         paths = {path for d, r, i in places for path in paths_of(route, **ids, dag_id=[d], dag_run_id=[r], task_id=[i])}
         for path in sorted(paths):
             yield route, path, client.request(route.method, path, json={})
-        if "dag_id" in inspect.signature(route.handler).parameters and "{dag_id}" not in route.path:
-            path = next(paths_of(route))
-            reply = client.request(route.method, path, json={}, params={"dag_id": HIDDEN})
-            if reply.is_success:
-                yield route, path, reply
+        for name, value in [("dag_id", HIDDEN), ("dag_id", "shop"), ("asset", SHARED.name)]:
+            if name in inspect.signature(route.handler).parameters and "{" not in route.path:
+                reply = client.request(route.method, route.path, json={}, params={name: value})
+                if reply.is_success or value != HIDDEN:  # A refusal may repeat what was asked.
+                    yield route, f"{route.path}?{name}={value}", reply
 
 
 def test_no_reply_tells_of_a_dag_that_its_caller_may_not_read(estate, client_of):
@@ -174,6 +176,8 @@ def test_each_route_refuses_a_hidden_dag_and_changes_to_a_read_only_one(estate, 
             if route.method != "GET" and not path.endswith(("/list", "favorite")):
                 assert reader.request(route.method, path, json=body).status_code == 403, route
     private = next(asset["id"] for asset in reader.read("/assets")["assets"] if asset["name"] == PRIVATE.name)
+    for hold in (1, 2):
+        outsider.call("DELETE", f"/holds/{hold}", expect=(403, 404))
     outsider.call("POST", "/assets/events", {"asset_id": private}, expect=404)
     outsider.call("POST", "/backfills", {"dag_id": HIDDEN, "from_date": "2025-01-01", "to_date": "2025-01-01"}, 403)
     outsider.call(
