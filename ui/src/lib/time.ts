@@ -1,7 +1,18 @@
 /** Times in the zone that the user chose. */
 import { preference, store, useStore } from "./store";
 
-export const LOCAL_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+// Chrome lists these under names that nobody would search for.
+const RENAMED: Record<string, string> = {
+  "Asia/Calcutta": "Asia/Kolkata",
+  "Asia/Katmandu": "Asia/Kathmandu",
+  "Asia/Rangoon": "Asia/Yangon",
+  "Asia/Saigon": "Asia/Ho_Chi_Minh",
+  "Europe/Kiev": "Europe/Kyiv",
+};
+const current = (name: string) => RENAMED[name] ?? name;
+
+export const LOCAL_ZONE = current(Intl.DateTimeFormat().resolvedOptions().timeZone);
+export const allZones = () => [...new Set([LOCAL_ZONE, "UTC", ...Intl.supportedValuesOf("timeZone").map(current)])];
 export const zone = preference<string>("zone", LOCAL_ZONE);
 export const useZone = () => useStore(zone);
 

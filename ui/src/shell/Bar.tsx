@@ -8,7 +8,7 @@ import { Button, Dialog, Facts, Menu } from "../design";
 import { useKey } from "../lib/hooks";
 import { Link, navigate, usePath } from "../lib/router";
 import { useStore } from "../lib/store";
-import { LOCAL_ZONE, useZone, zone } from "../lib/time";
+import { allZones, LOCAL_ZONE, useZone, zone } from "../lib/time";
 import logo from "./logo.svg";
 import { Palette, Picker } from "./Palette";
 import { addressOf, ROUTES } from "./registry";
@@ -67,7 +67,7 @@ export function Bar() {
     ...account,
   ];
   const zones = () =>
-    [...new Set([LOCAL_ZONE, "UTC", ...Intl.supportedValuesOf("timeZone")])].map((name) => ({
+    allZones().map((name) => ({
       label: name,
       hint: name === LOCAL_ZONE ? "This browser" : undefined,
       act: () => zone.set(name),

@@ -112,7 +112,7 @@ function Chart({ of, bars }: { of: Selection; bars: Bar[] }) {
           ]}
           onChange={(sort) => setSearch({ sort })}
         />
-        <span className="grow" />
+        
         <small className="gantt-key row minor">
           <i className="waiting" /> Waiting <i data-state="success" /> Working
         </small>

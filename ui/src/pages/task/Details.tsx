@@ -27,7 +27,7 @@ export function Details(of: Selection) {
   return (
     <Loaded query={query}>
       {(instance) => {
-        const rendered = Object.entries<unknown>(instance.rendered_fields ?? {});
+        const rendered = Object.entries((instance.rendered_fields ?? {}) as Record<string, unknown>);
         return (
           <div className="pad stack">
             {links.length > 0 && (
