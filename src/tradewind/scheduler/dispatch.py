@@ -291,7 +291,7 @@ class Dispatch:
             if isinstance(news, Waiting):
                 run.explain(instance, news.reason)
             else:
-                self._errands.on_claimed(job)
+                self._errands.on_claimed(job, instance)
                 instance.hostname = news.hostname
                 attempts.begin(run, instance, news.at)
 

@@ -34,6 +34,8 @@ class Errands:
         self._stops: dict[AttemptJob, str] = {}
         self._over: list[AttemptId] = []
         self.count = 0
+        # By executor and queue: when a ticket was last claimed, and when that one had been sent.
+        self._progress: dict[tuple[str, str], tuple[datetime, datetime]] = {}
 
     def load(self) -> list[AttemptJob]:
         """What is out for this scheduler's DAGs, whoever handed it out. Each holds its pool until its run is read."""
@@ -78,7 +80,13 @@ class Errands:
         c = self._c
         run = c.runs.get(job.id.run)
         instance = run and run.instances.get(job.id.serial)
-        if not (instance and instance.queued_dttm and (errand := assignments.unclaimed(c.db, job.id))):
+        if not (instance and instance.queued_dttm):
+            return
+        claimed_at, reached = self._progress.get((job.executor, instance.queue), (None, c.now))
+        if claimed_at and c.now - claimed_at < _SOONEST and reached <= instance.queued_dttm:
+            c.timers.set(c.now + _SOONEST, (self._remind, job))  # Its queue is moving, and has not passed it yet.
+            return
+        if not (errand := assignments.unclaimed(c.db, job.id)):
             return
         deadline = self._deadline(instance.queued_dttm)
         if not (self.executors and job.executor in self.executors.all):
@@ -104,14 +112,16 @@ class Errands:
     def stop(self, job: AttemptJob, reason: str) -> None:
         self._stops[job] = reason
 
-    def on_claimed(self, job: AttemptJob) -> None:
+    def on_claimed(self, job: AttemptJob, instance: Instance) -> None:
+        if job.executor == CELERY and instance.queued_dttm:
+            self._progress[CELERY, instance.queue] = self._c.now, instance.queued_dttm
         self._c.timers.set(None, (self._remind, job))
 
     def judge(self, job: AttemptJob, verdict: Verdict) -> None:
         self._verdicts[job.id] = verdict
 
     def close(self, job: AttemptJob, state: TaskState | None) -> None:
-        self.on_claimed(job)
+        self._c.timers.set(None, (self._remind, job))
         self._verdicts.pop(job.id, None)
         self._over.append(job.id)
         self.count -= 1

@@ -61,10 +61,16 @@ class Store:
             store.direct_url = _parse_url(settings.database.direct_url)
         return store
 
-    def yield_to_others(self, seconds: float) -> None:
+    def yield_to_others(self, stall_seconds: float) -> None:
         """Have PostgreSQL end a transaction that stalls for this long, so that a frozen process holds nobody up."""
-        limits = {"idle_in_transaction_session_timeout": seconds, "lock_timeout": seconds * 0.6}
-        self._begin_sql = "; ".join(["BEGIN", *(f"SET LOCAL {name} = {int(s * 1000)}" for name, s in limits.items())])
+        settings = {
+            "idle_in_transaction_session_timeout": int(stall_seconds * 1000),
+            "lock_timeout": int(stall_seconds * 600),
+            # The tables of a fleet swell from nothing in seconds, while statements keep the plans that they began with.
+            "enable_seqscan": "off",
+            "jit": "off",
+        }
+        self._begin_sql = "; ".join(["BEGIN", *(f"SET LOCAL {name} = {value}" for name, value in settings.items())])
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:

@@ -6,7 +6,7 @@ from tradewind.model.remote import Wants
 from tradewind.store.columns import Id, Json, Moment, Name
 from tradewind.store.tables.base import key, metadata, required
 
-_LIVE = text("ended_at IS NULL")
+_LIVE, _CLAIMED = text("ended_at IS NULL"), text("worker_id IS NOT NULL")
 # One life of one process. An id is never used again, so it is also the generation that fences the process's writes.
 component = Table(
     "component",
@@ -64,7 +64,7 @@ assignment = Table(
     # Its last request that wrote, and the reply, so that one which is sent again is not carried out again.
     required("write_number", Integer, 0),
     Column("write_reply", Text),
-    Index(None, "worker_id"),
+    Index(None, "worker_id", sqlite_where=_CLAIMED, postgresql_where=_CLAIMED),
 )
 
 # News of attempts, on its way to the scheduler that has their DAG. `news` is a list of `News`, as a Fernet token.

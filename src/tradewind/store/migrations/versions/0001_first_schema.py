@@ -71,7 +71,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("dag_run_id", "serial", name=op.f("assignment_pk")),
         sa.UniqueConstraint("digest", name=op.f("assignment_digest_uq")),
     )
-    op.create_index(op.f("assignment_worker_id_ix"), "assignment", ["worker_id"])
+    op.create_index(
+        op.f("assignment_worker_id_ix"),
+        "assignment",
+        ["worker_id"],
+        sqlite_where=sa.text("worker_id IS NOT NULL"),
+        postgresql_where=sa.text("worker_id IS NOT NULL"),
+    )
     op.create_table(
         "audit_event",
         sa.Column("id", ID, autoincrement=True, nullable=False),
