@@ -7,6 +7,8 @@ from tests.api.conftest import SHOP
 from tradewind.model.assets import AssetDef, AssetsAll
 from tradewind.model.code import Source, digest_of
 from tradewind.model.dag import DagDef, DeadlineDef, TaskDef
+from tradewind.model.runs import Question
+from tradewind.queries import instances
 from tradewind.store import tables as t
 
 T0 = datetime(2024, 3, 1, 23, 30, tzinfo=UTC)
@@ -104,6 +106,18 @@ def test_home_leads_to_the_first_failure_and_forgets_old_ones_that_were_overcome
         ("shop", "r", True), ("stuck", "old", True), ("flaky", "bad", False),
     ]  # fmt: skip
     assert (failed[0]["failed_tasks"], failed[0]["task"]["map_index"], failed[0]["task"]["reason"]) == (2, 1, "x")
+
+
+def test_home_lists_a_question_until_it_is_answered(api, view):
+    api.trigger()
+    api.set_instances({"task_id": "a"}, state="awaiting_input")
+    with api.store.write() as db:
+        row = instances.locate(db, "shop", "r", "a", -1)
+        asked = {"asked": Question(subject="Go?", options=("Yes",)), "asked_at": T0}
+        db.execute(t.question.insert().values(dag_run_id=row.dag_run_id, serial=row.serial, **asked))
+    assert [(each["task_id"], each["subject"]) for each in view("/home")["questions"]] == [("a", "Go?")]
+    change(api, t.question, {}, answered_at=T0)
+    assert view("/home")["questions"] == []
 
 
 def test_home_says_what_is_late(api, view):

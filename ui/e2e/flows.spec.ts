@@ -15,7 +15,7 @@ test.describe("before a login", () => {
   test.use({ user: null });
 
   test("a link leads to its view once the password is right", async ({ page, open, refusals }) => {
-    refusals.push(/401.*\/auth\/login$/);
+    refusals.push(/status of 401/); // The wrong password, and what is still on its way at the logout.
     await open("/dags/daily/code");
     await page.getByLabel("Username").fill("admin");
     await page.getByLabel("Password").fill("wrong");

@@ -211,5 +211,7 @@ def _usual_duration(db: Connection, dag_id: str) -> timedelta | None:
 def _questions(db: Connection, shown: Any) -> list[OpenQuestion]:
     query = sa.select(_i.dag_id, _i.run_id, _i.task_id, _i.map_index, _q.asked_at, _q.asked)
     query = query.select_from(t.question.join(t.task_instance).join(t.dag, _d.dag_id == _i.dag_id))
+    # Else SQLite scans every instance that there has ever been.
+    query = query.where(_q.dag_run_id.in_(sa.select(_r.id).where(_r.state.in_(UNFINISHED_RUNS))))
     query = query.where(shown, _q.answered_at.is_(None), _i.state == TaskState.AWAITING_INPUT)
     return [OpenQuestion(*row[:-1], row.asked.subject) for row in db.execute(query.order_by(_q.asked_at))]
