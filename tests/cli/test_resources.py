@@ -178,3 +178,15 @@ def test_pools(cli):
     cli("pools", "import", "p.json")
     assert cli("pools", "list", "-o", "yaml").out == before
     assert "slots: '-1'" in before
+
+
+def test_comments_in_env_files_and_doubtful_words_in_yaml(cli, tmp_path):
+    (tmp_path / "a.env").write_text('A="x # y"  # checked\nB=x#y\nC={"n": "a #1"}\n')
+    (tmp_path / "a.yaml").write_text("D: [no, 1:30, 010, true, 2.5, null]\n")
+    (tmp_path / "b.env").write_text("A=other\nE=x # checked\n")
+    cli("variables", "import", "a.env")
+    cli("variables", "import", "a.yaml")
+    assert "line 2" in cli("variables", "import", "b.env", code=1).err
+    assert json.loads(cli("variables", "export", "-").out) == {
+        "A": "x # y", "B": "x#y", "C": {"n": "a #1"}, "D": ["no", "1:30", "010", True, 2.5, None],
+    }  # fmt: skip

@@ -4,11 +4,13 @@ A command is a module of this package with an `app`: a group of commands, or a s
 dashes for its underscores.
 """
 
+import functools
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import typer
 from typer.core import TyperGroup
@@ -26,6 +28,7 @@ SECTIONS = {
     "Serve": "standalone api-server scheduler dag-processor triggerer celery run-attempt",
     "Administer": "users api-keys rotate-fernet-key rotate-jwt-key config db jobs info version",
 }
+_CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 
 
 class _InSections(TyperGroup):
@@ -43,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if _is_in_a_task() and arguments[:1] not in (["check"], ["version"]):
         os.execv(sys.executable, [sys.executable, "-P", "-m", "tradewind.runtime.task_commands", *arguments])
+    gc.disable()  # Imports make much that looks like garbage, and none is.
     app = typer.Typer(
         help="Run Airflow DAG files, and manage their runs.",
         cls=_InSections,
@@ -51,13 +55,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         add_completion=not arguments or arguments[0].startswith("-"),
         rich_markup_mode=None,
         pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings=_CONTEXT,
     )
     for each in _apps(arguments[0] if arguments else ""):
         app.add_typer(each)
     root: Any = typer.main.get_command(app)
-    if len(arguments) > 2 and (command := getattr(root.commands.get(arguments[0]), "commands", {}).get(arguments[1])):
-        idle_flags.allow(" ".join(arguments[:2]), command)
+    path = [root]
+    for word in arguments[:2]:
+        path += filter(None, [getattr(path[-1], "commands", {}).get(word)])
+    if len(path) == 3 and any(argument.startswith("-") for argument in arguments):
+        idle_flags.allow(" ".join(arguments[:2]), path[-1])
+    for command in path:
+        _spare_validation(command)
+    gc.freeze()
+    gc.enable()
     try:
         _check(arguments)
         try:
@@ -80,6 +91,22 @@ def _apps(command: str) -> list[typer.Typer]:
         return [module.app for name in names if hasattr(module := import_module(f"{__name__}.{name}"), "app")]
 
     return load([name for name in names if name.replace("_", "-") == command]) or load(names)
+
+
+def _spare_validation(command: Any) -> None:
+    """Typer imports Pydantic even to confirm that text is text, which is a fifth of what a command takes."""
+
+    def process(parameter: Any, in_full: Any, hint: Any, ctx: Any, value: Any) -> Any:
+        is_absent = value in (None, ()) and not parameter.required
+        is_text = isinstance(value, str) and hint in (str, str | None)
+        is_default = value is parameter.default and type(value) is hint
+        if not (is_absent or is_text or is_default or (get_origin(hint) is Literal and value in get_args(hint))):
+            return in_full(ctx, value)
+        return parameter.callback(ctx, parameter, value) if parameter.callback else value
+
+    hints = get_type_hints(command.callback) if command.callback else {}
+    for each in command.get_params(typer.Context(command, **_CONTEXT)):
+        each.process_value = functools.partial(process, each, each.process_value, hints.get(each.name))
 
 
 def _is_in_a_task() -> bool:

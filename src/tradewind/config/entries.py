@@ -63,8 +63,10 @@ def _env(text: str) -> dict[str, Any]:
             name, equals, value = (part.strip() for part in line.strip().removeprefix("export ").partition("="))
             if not (name and equals):
                 raise ValueError(f"line {number} must read NAME=VALUE")
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            pairs.append((name, value[1:-1] if quoted else value))
+            quoted = re.fullmatch(r"""(["'])(.*?)\1(\s+#.*)?""", value)
+            if not quoted and re.search(r"\s#", value) and value[0] + value[-1] not in ("{}", "[]"):
+                raise ValueError(f"the # on line {number} may begin a comment or not: put the value in quotes")
+            pairs.append((name, quoted[2] if quoted else value))
     return _unique(pairs)
 
 
