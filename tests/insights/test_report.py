@@ -96,6 +96,13 @@ def test_a_summary_is_used_only_while_its_runs_are_unchanged(sim):
     assert (ask(sim).totals.failed, ask(sim).totals.tries) == (0, 7)
 
 
+def test_a_run_of_an_old_date_counts_on_the_day_that_it_ran(sim):
+    sim.add(dag("d", task("a")))
+    sim.trigger("d", run_after=datetime(2020, 1, 1, tzinfo=UTC))
+    sim.finish("a")
+    assert [(day.name, day.runs) for day in ask(sim).days] == [(sim.run().start_date.date().isoformat(), 1)]
+
+
 def test_periods_are_compared_and_a_run_is_split_by_when_its_tasks_began(sim):
     sim.add(dag("d", task("a"), task("b", "a")), dag("gone", task("a")))
     sim.trigger("gone", "g")

@@ -36,16 +36,14 @@ def report(
     ] = False,
 ) -> None:
     """Show how DAGs fared over a period, and what to fix first."""
-    import os
-
-    os.nice(5)  # A scheduler on the same machine goes first.
     settings = load_settings()
     with installation() as store:
+        from tradewind.insights import apart, sheets
         from tradewind.insights import report as reports
-        from tradewind.insights import sheets
         from tradewind.insights.report.page import HEADLINES, page, title
         from tradewind.insights.report.results import SECTIONS
 
+        apart.stand_back()
         question = reports.Question(
             start,
             end,

@@ -3,6 +3,7 @@
 There they let the scheduler go first, hold up no other request, and leave no memory behind.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -63,6 +64,12 @@ def _answer() -> bytes:
         return f"{type(error).__name__}\n{error}".encode()
 
 
-if __name__ == "__main__":
+def stand_back() -> None:
+    """For a process that does nothing but a report, which makes many objects and few cycles."""
     os.nice(5)
+    gc.set_threshold(200_000)
+
+
+if __name__ == "__main__":
+    stand_back()
     sys.stdout.buffer.write(_answer())

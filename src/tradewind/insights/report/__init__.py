@@ -102,7 +102,7 @@ def report(store: Store, settings: Settings, question: Question, now: datetime |
         rows, members = chosen_dags(db, question)
 
     def tally_of(period: _Period) -> tuple[Tally, list[Row]]:
-        tally = Tally(zone, by_task=question.by == "task")
+        tally = Tally(zone, period[0].date().isoformat(), by_task=question.by == "task")
         for dag_id, days in days_of(store, rows, *period):
             tally.add(dag_id, days)
         if question.by == "dag":

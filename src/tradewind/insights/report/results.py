@@ -140,7 +140,7 @@ class Report(Struct, kw_only=True):
     pools: list[PoolWait]
     assets: list[Freshness]
     parsing: list[ParseTime]
-    # By the UTC date on which runs fell due.
+    # By the UTC date on which runs began.
     days: list[Row]
     # How many rows each section has, whatever the limit.
     counts: dict[str, int] = {}

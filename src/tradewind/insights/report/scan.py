@@ -23,7 +23,9 @@ _RAN = (TaskState.SUCCESS, TaskState.FAILED, TaskState.SKIPPED)
 _BY_ITSELF = (RunType.SCHEDULED, RunType.ASSET_TRIGGERED, RunType.OPERATOR_TRIGGERED)
 # A failure that is rerun weeks later did not hold anything up for weeks.
 _LONGEST_LOSS = 86400
-# A DAG, and the UTC date on which its runs fell due.
+# No try of a run is older than this. A clear resets its start.
+BEGAN = sa.func.coalesce(sa.case((_r.clear_number == sa.literal_column("0"), _r.start_date)), _r.run_after)
+# A DAG, and the UTC date on which its runs began.
 Key = tuple[str, str]
 
 
@@ -145,7 +147,7 @@ class Scan:
         return (start > self._period[0]) & (start <= self._period[1]) if self._period else start.is_not(None)
 
     def _select(self, table: sa.Table, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
-        query = sa.select(_r.dag_id, DateOf(_r.run_after).label("day"), *columns)
+        query = sa.select(_r.dag_id, DateOf(BEGAN).label("day"), *columns)
         return query.select_from(t.dag_run.join(table, table.c.dag_run_id == _r.id)).where(_Among(_r.id, self._ids))
 
     def _waiting(self, version_id: int, task_id: str, operator: str) -> tuple[bool, bool]:
@@ -257,7 +259,7 @@ class Scan:
 
     def _runs(self, deadlines: Deadlines) -> None:
         names = "id state run_type version_id clear_number start_date end_date"
-        query = sa.select(_r.dag_id, DateOf(_r.run_after), self._within(_r.start_date), *_r[tuple(names.split())])
+        query = sa.select(_r.dag_id, DateOf(BEGAN), self._within(_r.start_date), *_r[tuple(names.split())])
         for dag_id, date, counts, number, state, kind, version, clears, start, end in self._db.execute(
             query.where(_Among(_r.id, self._ids))
         ).all():

@@ -17,7 +17,7 @@ from tradewind.queries.visibility import shown, shown_rows
 from tradewind.store import tables as t
 
 _e = t.asset_event.c
-_MOST_NAMED, _EVENTS_FOR_A_RHYTHM, _FEWEST_GAPS = 20, 200, 4
+_MOST_NAMED, _EVENTS_FOR_A_RHYTHM, _FEWEST_GAPS = 20, 100, 4
 
 
 def failures(errors: Iterable[tuple[str, Error]]) -> list[Failure]:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.insights.deadlines import Deadlines
-from tradewind.insights.report.scan import DateOf, Day, Key, Scan
+from tradewind.insights.report.scan import BEGAN, DateOf, Day, Key, Scan
 from tradewind.model.errors import TradewindError
 from tradewind.store import tables as t
 from tradewind.store.database import Store
@@ -31,47 +31,48 @@ def days_of(
     store: Store, dag_ids: Collection[str], start: datetime, end: datetime
 ) -> Iterator[tuple[str, dict[str, Day]]]:
     """Each DAG that has runs in the period, with its days in order. Times are in UTC."""
-    decode, now, names = msgspec.msgpack.Decoder(Day).decode, datetime.now(UTC), sorted(dag_ids)
+    decode, now = msgspec.msgpack.Decoder(Day).decode, datetime.now(UTC)
     before, after = start.date().isoformat(), end.date().isoformat() if end.date() < now.date() else "9"
     with store.read() as db:
-        deadlines = Deadlines(db)
-        for some in (names[n : n + _DAGS_AT_ONCE] for n in range(0, len(names), _DAGS_AT_ONCE)):
-            groups = _groups(db, some, start, end)
-            first = date.fromisoformat(min((day for _, day in groups), default="9999-01-01"))
-            query = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data).where(
-                _s.dag_id.in_(some), _s.day >= first
+        deadlines, groups = Deadlines(db), _groups(db, dag_ids, start, end)
+        by_dag = [list(keys) for _, keys in groupby(sorted(groups), lambda key: key[0])]
+        for some in (by_dag[n : n + _DAGS_AT_ONCE] for n in range(0, len(by_dag), _DAGS_AT_ONCE)):
+            stored = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data).where(
+                _s.dag_id.in_([keys[0][0] for keys in some]), _s.day.between(start.date(), end.date())
             )
             days: dict[Key, Day] = {
                 (dag_id, day): decode(data)
-                for dag_id, day, fingerprint, data in db.execute(query.where(_s.day <= end.date())).all()
-                if groups.get((dag_id, day), "  ")[0] == fingerprint
+                for dag_id, day, fingerprint, data in db.execute(stored).all()
+                if (group := groups.get((dag_id, day))) and group[0] == fingerprint
             }
+            missing = [key for keys in some for key in keys if key not in days]
             for is_whole in (True, False):
-                missing = [key for key, group in groups.items() if key not in days and bool(group[0]) == is_whole]
-                for keys in _batches(missing, groups):
+                for keys in _batches([key for key in missing if bool(groups[key][0]) == is_whole], groups):
                     ids = ",".join(groups[key][1] for key in keys)
                     days |= (found := Scan(db, ids, None if is_whole else (start, end), now).days(deadlines))
                     # At the period's ends, a part of a day must not take the place of the whole.
                     if is_whole and (kept := [key for key in keys if key in found and before < key[1] < after]):
                         _keep(store, [(key, groups[key][0], found[key]) for key in kept])
-            for dag_id, of_dag in groupby(sorted(days), lambda key: key[0]):
-                yield dag_id, {key[1]: days[key] for key in of_dag}
+            for keys in some:
+                yield keys[0][0], {key[1]: days[key] for key in keys if key in days}
 
 
-def _groups(db: Connection, dag_ids: list[str], start: datetime, end: datetime) -> dict[Key, tuple[str, str]]:
+def _groups(db: Connection, dag_ids: Collection[str], start: datetime, end: datetime) -> dict[Key, tuple[str, str]]:
     """The ids of each day's runs and, if they all began and ended within the period, what changes with any of them."""
     f = sa.func
-    is_inside = (_r.run_after > start) & (_r.end_date <= end)
+    is_inside = (start < BEGAN) & (_r.end_date <= end)
     query = sa.select(
-        _r.dag_id, DateOf(_r.run_after).label("day"), f.aggregate_strings(sa.cast(_r.id, sa.Text), ","), f.count(),
+        _r.dag_id, DateOf(BEGAN).label("day"), f.aggregate_strings(sa.cast(_r.id, sa.Text), ","), f.count(),
         f.count().filter(is_inside), f.sum(_r.id), f.sum(_r.revision), sa.cast(f.max(_r.updated_at), sa.Text),
     )  # fmt: skip
     is_touched = (_r.end_date > start) | _r.end_date.is_(None)
-    query = query.where(_r.dag_id.in_(dag_ids), _r.run_after <= end, is_touched).group_by(_r.dag_id, "day")
-    query = query.order_by(_r.dag_id, "day")  # Which is then the order in which summaries are locked.
+    # For many DAGs, reading the table through is quicker than following an index.
+    is_asked = _r.dag_id.in_(list(dag_ids)) if len(dag_ids) <= _DAGS_AT_ONCE else sa.true()
+    query = query.where(is_asked, _r.run_after <= end, is_touched).group_by("day", _r.dag_id)
     return {
         (dag_id, day): (f"{_FORMAT} {count} {numbers} {revisions} {changed}" if inside == count else "", ids)
         for dag_id, day, ids, count, inside, numbers, revisions, changed in db.execute(query).all()
+        if dag_id in dag_ids
     }
 
 
@@ -103,6 +104,6 @@ def refresh(settings: Settings, store: Store) -> None:
     now = datetime.now(UTC)
     with store.write() as db:
         db.execute(t.day_summary.delete().where(_s.day < (now - KEPT).date()))
-        dag_ids = db.scalars(sa.select(t.dag.c.dag_id)).all()
+        dag_ids = set(db.scalars(sa.select(t.dag.c.dag_id)))
     for _ in days_of(store, dag_ids, now - KEPT, now):
         pass

@@ -58,8 +58,8 @@ def _merged(days: Sequence[Day]) -> Day:
 class Tally:
     """It keeps little of each DAG, so that a report's memory does not grow with the instances."""
 
-    def __init__(self, zone: tzinfo | None, *, by_task: bool) -> None:
-        self._zone, self._by_task = zone, by_task
+    def __init__(self, zone: tzinfo | None, first_date: str, *, by_task: bool) -> None:
+        self._zone, self._first_date, self._by_task = zone, first_date, by_task
         self.dags: dict[str, Day] = {}
         self._finishes: dict[str, _Finish] = {}
         self._dates: dict[str, list[Day]] = defaultdict(list)
@@ -78,7 +78,7 @@ class Tally:
         if is_daily := bool(finishes) and len(finishes) <= 1.25 * sum(bool(day.finishes) for day in days.values()):
             self._finishes[dag_id] = usual_finish(finishes, self._zone)
         for date, day in days.items():
-            self._dates[date].append(Day(*_brief_of(day)))
+            self._dates[max(date, self._first_date)].append(Day(*_brief_of(day)))
             self.errors += [(dag_id, error) for error in day.errors] if day.errors else ()
             for task_id, seconds in day.poking.items():
                 self.poking[dag_id, task_id] += seconds
@@ -125,6 +125,6 @@ class Tally:
 
 
 def _of_runs(name: str, days: Sequence[Day], finish: _Finish | None, **place: Any) -> Row:
-    day = _merged(days)
+    day = days[0] if len(days) == 1 else _merged(days)
     counts = {"runs": day.runs, "failed_runs": day.failed_runs, "reruns": day.reruns, "missed_deadlines": day.missed}
     return _row(name, Sums(*day.sums), day.durations, finish, **counts | place)

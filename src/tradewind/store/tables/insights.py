@@ -16,7 +16,7 @@ task_usage = Table(
     Column("cost", Double),
 )
 
-# The runs of one DAG that fell due on one day, added up. A row is used only while `fingerprint` is that of the runs.
+# The runs of one DAG that began on one day, added up. A row is used only while `fingerprint` is that of the runs.
 day_summary = Table(
     "day_summary",
     metadata,
