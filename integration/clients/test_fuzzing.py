@@ -41,7 +41,7 @@ def restore(server):
     server.request("POST", "/connections", {"connection_id": "v", "conn_type": "fs"})
 
 
-def faults_of(server, operation):
+def faults_of(server, operation, succeeded):
     faults, chance = {}, random.Random(SEED)
     cases = strategies.one_of(
         [operation.as_strategy(generation_mode=mode) for mode in (MODES.POSITIVE, MODES.NEGATIVE)]
@@ -61,6 +61,8 @@ def faults_of(server, operation):
         with requests.request(**request, stream=True, allow_redirects=False, timeout=60) as reply:
             if reply.headers.get("content-type", "").startswith(("text/event-stream", "application/x-ndjson")):
                 reply._content = b""  # It may never end.
+            if reply.ok:
+                succeeded.add(operation.label)
             try:
                 assert reply.status_code != 500, "the server had a fault"
                 case.validate_response(reply, checks=CHECKS)
@@ -86,13 +88,19 @@ def test_no_fault_and_no_reply_outside_the_document(start, database):
         operations = [result.ok() for result in schema.get_all_operations()]
         # What destroys comes last.
         operations.sort(key=lambda each: ("logout" in each.path, each.method == "delete", each.method != "get"))
-        faults = []
+        faults, succeeded, spare_logins = [], set(), []
+        for _ in range(2):  # Later the fuzzed logins will have had this address throttled.
+            spare_logins.append(server.http.headers["Authorization"])
+            server.log_in()
         for operation in operations:
             if operation.method != "get" or operation is operations[0]:
                 restore(server)
-            faults += faults_of(server, operation)
+            faults += faults_of(server, operation, succeeded)
             if server.status("GET", "/pools") == 401:
-                server.log_in()
+                assert "logout" in operation.path, f"{operation.label} ended the login"
+                server.http.headers["Authorization"] = spare_logins.pop()
         assert not faults, "\n\n".join([*faults, server.output()[-6000:]])
         assert "Traceback" not in server.output().replace(server.import_errors().get("broken.py", ""), "")
+        print(f"{len(succeeded)} of {len(operations)} operations succeeded at least once")
+        assert len(succeeded) > len(operations) / 2, "the requests no longer get past the first checks"
         server.kill()

@@ -21,7 +21,7 @@ def malformed(route):
     return 400 if route.path.startswith("/api/v1/") else 422
 
 
-def path_of(route, **values):
+def path_of(route, /, **values):
     return re.sub(r"\{(\w+).*?\}", lambda m: quote((GOOD | values).get(m[1], "1"), safe=""), route.path)
 
 

@@ -90,10 +90,10 @@ class Batch(Generic[E]):
     def _add(self, db: Connection, action: Create[E]) -> list[str]:
         names = []
         for entity in action.entities:
-            exists = action.action_on_existence != "fail" and bool(self._existing(db, [entity], "skip")[0])
-            if not exists or action.action_on_existence == "overwrite":
-                self.create(db, entity, overwrite=exists)
-                names += self.find(db, entity)
+            known = [] if action.action_on_existence == "fail" else self._existing(db, [entity], "skip")[1]
+            if not known or action.action_on_existence == "overwrite":
+                self.create(db, entity, overwrite=bool(known))
+                names += known[0] if known else self.find(db, entity)
         return names
 
     def _change(self, db: Connection, action: Update[E] | Delete[E]) -> list[str]:

@@ -141,7 +141,7 @@ def _given(kind: Any) -> Any:
 
 
 def _content(kinds: list[Any], schemas: Schemas, sent: bool) -> Json:
-    by_media = defaultdict(list)
+    by_media = defaultdict[str, list[Json]](list)
     for kind in kinds:
         carrier, *held = get_args(kind) if get_origin(kind) is Annotated else [kind]
         if not (carrier is bytes or (inspect.isclass(carrier) and issubclass(carrier, Response))):

@@ -97,7 +97,7 @@ def add_new_tasks(db: Connection, by: Actor, dag_id: str, run_id: str, *, dry_ru
 
 
 def delete(db: Connection, by: Actor, dag_id: str, run_id: str, targets: Sequence[Target]) -> None:
-    """With their tries and XComs. If the run goes again, it runs them anew."""
+    """With their tries and XComs. If the run goes again, it makes anew the tasks that it lacks."""
     run = run_operations.load(db, run_operations.lock_one(db, dag_id, run_id))
     if not (chosen := select(run, targets, upstream=False, downstream=False)):
         raise _no_instance(dag_id, run_id, targets[0][0])

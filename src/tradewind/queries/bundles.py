@@ -36,7 +36,7 @@ def files_by_bundle(db: Connection, settings: Settings) -> dict[str, list[Bundle
     """The files that define a DAG or fail to, as far as the caller may see them."""
     parsed = sa.select(_d.file, sa.func.count(), sa.func.max(_d.last_parsed_time), sa.func.max(_d.last_parse_duration))
     rows = db.execute(parsed.where(~_d.is_stale, visibility.shown(db, _d.dag_id)).group_by(_d.file))
-    found = {file: BundleFile(files.path_of(file), *rest) for file, *rest in rows}
+    found = {file: BundleFile(files.path_of(file), count, at, seconds) for file, count, at, seconds in rows}
     for file in db.scalars(sa.select(t.import_error.c.file).where(visibility.shown_rows(db, t.import_error))):
         found.setdefault(file, BundleFile(files.path_of(file))).import_error_count = 1
     return {

@@ -160,7 +160,7 @@ def _scheduled_on(binds: Sequence[Any]) -> f.Expression:
 
 def _favoured(binds: Sequence[Any]) -> f.Expression:
     favorite = t.dag_favorite.c
-    return _d.dag_id.in_(sa.select(favorite.dag_id).where(favorite.username == binds[1])).self_group() == binds[0]
+    return f.holds(_d.dag_id.in_(sa.select(favorite.dag_id).where(favorite.username == binds[1]))).where(binds)
 
 
 DAGS = Listing(

@@ -239,6 +239,6 @@ def get_log(
 def get_xcom_entry(
     call: Call, dag_id: str, dag_run_id: str, task_id: str, xcom_key: str, map_index: Int32 = -1, stringify: bool = True
 ) -> XComV1:
-    place = {"dag_id": dag_id, "dag_run_id": dag_run_id, "task_id": task_id, "xcom_key": xcom_key}
+    place: dict[str, Any] = {"dag_id": dag_id, "dag_run_id": dag_run_id, "task_id": task_id, "xcom_key": xcom_key}
     entry = xcoms.get_xcom_entry(call, **place, map_index=map_index, stringify=stringify)
     return made(XComV1, entry, execution_date=entry.logical_date or entry.run_after)
