@@ -49,7 +49,8 @@ from airflow.sdk import DAG, task
 for number in range(8):
     with DAG(f"waits_{number}"):
         @task
-        def wait():
+        def wait(ti=None):
+            open(os.environ["SCRATCH"] + "/began " + ti.dag_id, "x").close()
             while not os.path.exists(os.environ["SCRATCH"] + "/go"):
                 time.sleep(0.05)
             return os.getpid()
@@ -202,7 +203,9 @@ def outage(args: argparse.Namespace) -> None:
     for part in ("API", "database"):
         with Postgres() as postgres:
             url = postgres.new_database()
-            with Installation(url, worker=1, **ONE_OF_EACH) as fleet:
+            # Kombu looks for overdue messages every 100 s, and so delivers each of these again.
+            settings = {"celery_broker_transport_options.visibility_timeout": 1}
+            with Installation(url, settings, worker=1, **ONE_OF_EACH) as fleet:
                 runs = start_waiting(fleet)
                 with database_outage(url) if part == "database" else contextlib.nullcontext():
                     if part == "API":

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 
 import psutil
@@ -12,6 +13,23 @@ from integration.fleet.installation import Installation
 from tests.support.server import until
 
 LEASE = 12
+PLUGIN = """
+import os
+from airflow.secrets import BaseSecretsBackend
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+class Vault(BaseSecretsBackend):
+    def get_variable(self, key):
+        return os.environ["TRADEWIND_MIRROR"].split("/")[-2] if key == "asker" else None
+
+class Soon(BaseTrigger):
+    def serialize(self):
+        return "vault.Soon", {}
+
+    async def run(self):
+        self.log.info("in the triggerer")
+        yield TriggerEvent(None)
+"""
 DAGS = """
 import os, pathlib, subprocess, time
 from datetime import timedelta
@@ -74,7 +92,25 @@ def surroundings():
 
     look(), local(), nowhere()
 
-gate(), parked(), unserved(), surroundings()
+class Defers(BaseOperator):
+    def execute(self, context):
+        from vault import Soon
+        print("before")
+        self.defer(trigger=Soon(), method_name="resume")
+
+    def resume(self, context, event):
+        print("after")
+        return Variable.get("asker")
+
+@dag(on_success_callback=lambda context: print("in the callback"))
+def defers():
+    Defers(task_id="defers")
+
+@dag
+def local_gate():
+    Gate(task_id="gate", executor="LocalExecutor")
+
+defers(), local_gate(), gate(), parked(), unserved(), surroundings()
 """
 
 
@@ -83,11 +119,13 @@ def fleet(postgres):
     settings = {
         "core.executor": "CeleryExecutor,LocalExecutor",
         "scheduler.task_instance_heartbeat_timeout": LEASE,
+        "secrets.backend": "vault.Vault",
         "scheduler.task_queued_timeout": 7,
         "celery_broker_transport_options.visibility_timeout": 1,
     }
-    sizes = {"api_server": 1, "dag_processor": 1, "scheduler": 1, "triggerer": 0}
+    sizes = {"api_server": 1, "dag_processor": 1, "scheduler": 1, "triggerer": 1}
     with Installation(postgres.new_database(), settings, **sizes) as fleet:
+        fleet.write("plugins/vault.py", PLUGIN)
         fleet.write("dags/data.txt", "first")
         fleet.write("dags/all.py", DAGS)
         fleet.wait_for_dag("gate")
@@ -119,6 +157,14 @@ def test_a_worker_has_the_code_but_no_folder_and_no_secret(fleet):
     )
     fleet.write("dags/data.txt", "second")
     until("the edit to reach a worker", lambda: fleet.trigger("surroundings").wait().xcom("look")["data"] == "second")
+
+
+def test_triggers_callbacks_and_the_secrets_backend_need_no_shared_disk(fleet):
+    run = fleet.trigger("defers").wait()
+    assert run.xcom("defers") == "api-1"
+    assert re.search("before.*in the triggerer.*after", run.log("defers"), re.DOTALL)
+    until("the callback's log", lambda: fleet.sql("SELECT 1 FROM log_chunk WHERE data LIKE '%in the callback%'"))
+    assert not list(fleet.home.glob("logs/**/*.log"))
 
 
 def test_a_log_is_read_while_the_task_runs_and_a_mark_reaches_on_kill(fleet):
@@ -183,7 +229,25 @@ def test_a_worker_frozen_past_its_lease_causes_one_retry_and_its_result_is_refus
     until("the old process to end", lambda: not psutil.pid_exists(pid))
     assert fleet.lines("frozen.began") == [str(pid), str(run.xcom("gate"))]
     assert run.xcom("gate", "try") == 2
-    assert "was not heard from" in fleet.sql("SELECT reason FROM attempt WHERE queue = 'default'")[-1].reason
+    assert "was not heard from" in fleet.sql("SELECT reason FROM attempt ORDER BY end_date")[-1].reason
+
+
+@pytest.mark.parametrize("dag_id", ["gate", "local_gate"])
+def test_a_component_that_is_told_to_stop_at_once_gives_its_task_back(fleet, dag_id):
+    run = fleet.trigger(dag_id, dag_run_id=dag_id)
+    name = fleet.name_of(int(until("the task to begin", lambda: fleet.lines(f"{dag_id}.began"), 90)[0]))
+    process = fleet.fleet.running[name]
+    if dag_id == "local_gate":
+        process.terminate()
+        until("the handover", lambda: "second signal" in fleet.fleet.output(name))
+    process.send_signal(signal.SIGTERM if dag_id == "local_gate" else signal.SIGQUIT)
+    process.wait(60)
+    assert fleet.lines(f"{dag_id}.killed") == ["asked from afar"]
+    (fleet.scratch / dag_id).touch()
+    fleet.fleet.start(name)
+    until("the second try", lambda: run.state == "success", 90)
+    assert run.xcom("gate", "try") == 2
+    assert "has stopped" in fleet.sql("SELECT reason FROM attempt ORDER BY end_date")[-1].reason
 
 
 def test_a_worker_that_is_told_to_stop_finishes_its_task_and_the_log_outlives_it(fleet):

@@ -74,9 +74,9 @@ def scheduler(settings: Settings) -> None:
         if not ours.recv(1):
             sys.exit(1)
         service.serve(settings, sock, "scheduler", ours)
-    log.info("The other schedulers have the DAGs. This one ends with its local tasks; a second signal kills those.")
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: os.kill(child, signal.SIGKILL))
+        signal.signal(number, lambda *_: os.kill(child, signal.SIGQUIT))
+    log.info("The other schedulers have the DAGs. This one ends with its local tasks; a second signal stops those.")
     os.waitpid(child, 0)
 
 

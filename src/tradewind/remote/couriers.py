@@ -5,6 +5,7 @@ import heapq
 import logging
 import pkgutil
 import queue
+import signal
 import socket
 import threading
 import time
@@ -37,6 +38,7 @@ class LocalCourier:
 
     def __init__(self, settings: Settings, api: ExecutionApi) -> None:
         self._worker = Worker(settings, api.call)
+        signal.signal(signal.SIGQUIT, lambda *_: self._worker.abort("its scheduler was told to stop at once", True))
 
     def send(self, ticket: Ticket) -> None:
         self._worker.offer(ticket.credential)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from celery.concurrency.base import BasePool
+from celery.worker import state
 
 from tradewind.config import Settings
 from tradewind.remote.celery.app import TASK, create_app
@@ -54,13 +55,19 @@ class Pool(BasePool):  # type: ignore[misc]
             self._ended.popleft()()
         self._offer()
 
+    def terminate_job(self, pid: int, signal: int | None = None) -> None:
+        """Celery calls this for each task before `on_terminate`. To stop one task, clear or mark it."""
+
     def on_stop(self) -> None:
-        self.worker.drain()
-        self.worker.wait()
+        if state.should_terminate:  # Celery stops its pool in a cold shutdown too.
+            self.on_terminate()
+        else:
+            self.worker.drain()
+            self.worker.wait()
 
     def on_terminate(self) -> None:
         self.worker.abort("its worker was told to stop at once", leave=True)
-        self.worker.wait(10)
+        self.worker.wait()
 
 
 def run(settings: Settings, queues: Sequence[str], concurrency: int, hostname: str | None) -> int:
