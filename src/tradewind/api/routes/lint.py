@@ -49,12 +49,14 @@ def get_lint(
 
 
 def _report(call: Call) -> "tradewind.lint.LintReport":
+    from tradewind.executors.once import follow_latest
     from tradewind.lint import lint
 
     if not _waiting.acquire(blocking=False):
         raise Conflict("the files are being linted: ask again in a moment")
     try:
         with call.store.read() as db:
+            follow_latest(call.settings, db)
             snapshot = installation.get(db, "snapshot"), time.monotonic() // _FRESH_SECONDS
         with _linting:
             if snapshot not in _latest:

@@ -24,6 +24,7 @@ class Sources:
         self.nodes = functools.cache(self._read)
         self.behind = functools.cache(self._behind)
         self._bindings: dict[tuple[Any, str], list[Any]] = defaultdict(list)
+        self._functions: dict[tuple[str, int], Any] = {}
         self._calls: dict[tuple[str, int | None, int | None], ast.Call] = {}
 
     def _read(self, file: str) -> list[Any]:
@@ -37,6 +38,8 @@ class Sources:
                 scope = node if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else node.scope
                 vars(child).update(parent=node, file=file, scope=scope)
                 nodes.append(child)
+            if isinstance(node, FUNCTIONS):
+                self._functions.setdefault((file, first_line(node)), node)
             match node:
                 case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.arg(name):
                     self._bindings[vars(node)["scope"], name].append(node)
@@ -55,10 +58,10 @@ class Sources:
         while inner := getattr(function, "__wrapped__", None) or getattr(function, "func", None):
             function = inner
         code = getattr(function, "__code__", None)
-        for node in self.nodes(code.co_filename) if code and self._is_authors(code.co_filename) else ():
-            if isinstance(node, FUNCTIONS) and code and first_line(node) == code.co_firstlineno:
-                return node
-        return None
+        if not (code and self._is_authors(code.co_filename)):
+            return None
+        self.nodes(code.co_filename)
+        return self._functions.get((code.co_filename, code.co_firstlineno))
 
     def bindings(self, name: Any) -> list[Any]:
         """What gives this name its value where it is used."""

@@ -136,7 +136,7 @@ class Subject:
             function = self._functions.get(made)
         else:
             function = arguments_of(made).get("python_callable") if made.operator_name.startswith("@") else None
-        if node := function and self.definition(function):
+        if node := function and self.sources.function(function):
             return Site(Spot(node.file, first_line(node)), [*getattr(node, "decorator_list", ()), *calls])
         return Site(spot_of(calls[0]) if calls else Spot(self.path, 1), calls)
 
@@ -144,17 +144,11 @@ class Subject:
         _, line, _, column = self.memo(_positions, code)[offset // 2]
         return self.sources.call_ending(code.co_filename, line, column)
 
-    def definition(self, function: Any) -> Any:
-        key = getattr(function, "__code__", None) if not hasattr(function, "__wrapped__") else None
-        if key is None or (key, key.co_filename) not in self._memo:
-            self._memo[key, key and key.co_filename] = self.sources.function(function)
-        return self._memo[key, key and key.co_filename]
-
     def code_of(self, task: BaseOperator) -> list[Any]:
         """The authors' functions that the task runs."""
         methods = (getattr(task.operator_class, name, None) for name in ("execute", "poke", "choose_branch"))
         functions = filter(None, (arguments_of(task).get("python_callable"), *methods))
-        return list(filter(None, map(self.definition, functions)))
+        return list(filter(None, map(self.sources.function, functions)))
 
     def written(self, made: DAG | BaseOperator, argument: str) -> Iterator[ast.keyword]:
         """The keywords by that name in the calls that made it, also those of `partial` and `override`."""
