@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import tradewind.lint
 
 router = Router()
+_SARIF = "application/sarif+json"
 _linting = threading.Lock()
 # Those who wait for it take up the threads that serve all reads.
 _waiting = threading.Semaphore(4)
@@ -30,7 +31,7 @@ def get_lint(
     dag_id: list[str] | None = None,
     rule: list[str] | None = None,
     format: Literal["json", "csv", "sarif"] = "json",
-) -> Annotated[Response, "text/csv"] | "tradewind.lint.LintReport":
+) -> Annotated[Response, "text/csv", _SARIF] | "tradewind.lint.LintReport":
     from tradewind import lint
     from tradewind.lint import formats
     from tradewind.queries.spreadsheets import as_csv
@@ -45,7 +46,9 @@ def get_lint(
             shown.append(replace(found, dags=dags, file=file))
     if format == "csv":
         return Response(as_csv(formats.rows(shown)), media_type="text/csv")
-    return JSONResponse(formats.sarif(shown)) if format == "sarif" else replace(report, findings=shown)
+    return (
+        JSONResponse(formats.sarif(shown), media_type=_SARIF) if format == "sarif" else replace(report, findings=shown)
+    )
 
 
 def _report(call: Call) -> "tradewind.lint.LintReport":
