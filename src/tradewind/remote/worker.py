@@ -42,7 +42,8 @@ log = logging.getLogger(__name__)
 Call = Callable[[str, str, bytes], bytes]
 _decode_asked = msgspec.msgpack.Decoder(Asked).decode
 _decode_instructions = msgspec.msgpack.Decoder(Instructions).decode
-_BATCH_BYTES, _BATCH_CLAIMS = 4 * 2**20, 500
+_BATCH_BYTES, _BATCH_CLAIMS, _LARGEST = 4 * 2**20, 500, MAX_CALL_BYTES // 2
+_TOO_LARGE = f"a task can send {_LARGEST >> 20} MiB at once: store the data elsewhere and pass its address"
 # In seconds: how long news may wait for its process to end and share the call; how long logs may; between heartbeats.
 _OUTCOME_DELAY, _LOG_DELAY, _HEARTBEAT = 0.02, 0.5, 2
 
@@ -55,7 +56,7 @@ class Worker:
         self._supervisor, (self._socket,) = spawn_supervisor(settings, mark, clients=1)
         self._channel, self._numbers = Channel(self._socket), itertools.count(1)
         self._wake, self._waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self._errands: deque[Callable[[], object]] = deque()
+        self._chores: deque[Callable[[], object]] = deque()
         self._exchanger, self._askers = ThreadPoolExecutor(1, "exchange"), ThreadPoolExecutor(64, "ask")
         self._orders: list[Order] = []
         # Tickets that are yet to be claimed, and those whose claim is under way, with its number.
@@ -96,7 +97,7 @@ class Worker:
         return not self._thread.is_alive()
 
     def _later(self, function: Callable[..., object], *arguments: Any) -> None:
-        self._errands.append(functools.partial(function, *arguments))
+        self._chores.append(functools.partial(function, *arguments))
         with contextlib.suppress(BlockingIOError):
             os.write(self._waker, b"!")
 
@@ -120,8 +121,8 @@ class Worker:
         events, readable = self._channel.wait(min(due_at - time.monotonic(), 3600), self._wake)
         if readable:
             os.read(self._wake, 65536)
-        while self._errands:
-            self._errands.popleft()()
+        while self._chores:
+            self._chores.popleft()()
         for event in events:
             if outbox := self._attempts.get(event.id):
                 self._on_event(outbox, event)
@@ -160,16 +161,15 @@ class Worker:
             self._send_within(0, outbox)
         elif isinstance((asked := _decode_asked(event.message)).request, Started | Finish | CallbacksDone):
             self._on_report(outbox, event, asked)
-        else:
+        elif len(event.message) > _LARGEST:
+            self._reply(outbox, Reply(asked.id, error=("Invalid", _TOO_LARGE)))
+        elif asked.id:
             self._askers.submit(self._ask, self._key, outbox, event.message, isinstance(asked.request, WRITES))
 
     def _on_report(self, outbox: Outbox, heard: Heard, asked: Asked) -> None:
         report, size = asked.request, len(heard.message)
-        if size > MAX_CALL_BYTES // 2:
-            report, size = (
-                Finish(Failed(error=f"its results are over {MAX_CALL_BYTES >> 21} MiB: store them elsewhere")),
-                0,
-            )
+        if size > _LARGEST:
+            report, size = Finish(Failed(error=_TOO_LARGE)), 0
         if not self._is_aborting:
             outbox.tell(report, heard.pid, size)
         if isinstance(report, Finish) and outbox.errand.awaits_verdict and not self._is_aborting:
@@ -198,7 +198,7 @@ class Worker:
             updates=list(updates.values()),
             listens=time.monotonic() >= self._listen_at,
         )
-        self._is_exchanging, self._due_at = True, math.inf
+        self._is_exchanging, self._due_at = True, math.inf if room > 0 else 0
         self._exchanger.submit(self._carry_out, self._key, exchange, updates, time.monotonic())
 
     def _exchange(self, **parts: Any) -> Exchange:
@@ -226,13 +226,11 @@ class Worker:
                 self._unsent[outbox] = None  # Behind the others, so that a flood of output holds up nobody's outcome.
             elif outbox.is_gone:
                 del self._attempts[outbox.number]
-            if update.log and not update.news and outbox.has_more:
-                self._due_at = 0
         for credential in sent.claims:
             self._begin(given.errands.get(credential), self._offers.pop(credential), given.snapshot)
         self._claiming = 0, []
-        if (self._offers and not self._is_draining) or (self._unsent and next(iter(self._unsent)) not in updates):
-            self._due_at = min(self._due_at, now + _OUTCOME_DELAY * (not self._offers))
+        if self._offers and not self._is_draining:
+            self._due_at = 0
         self._follow(given)
         pause = min(_HEARTBEAT if self._attempts else math.inf, self._lease / 6) if self._id else math.inf
         if any(outbox.awaits is not None for outbox in self._attempts.values()):

@@ -105,8 +105,12 @@ def verdict_on(run: Run, instance: Instance) -> Verdict:
     return judge(rule, upstream)
 
 
+def _timed_out(run: Run) -> str:
+    return f"the run outlasted its dagrun_timeout of {run.graph.dag.dagrun_timeout or 0:g} s"
+
+
 def time_out(run: Run, now: datetime) -> None:
-    reason = f"the run outlasted its dagrun_timeout of {run.graph.dag.dagrun_timeout:g} s"
+    reason = _timed_out(run)
     run.record.ending, run.record.reason = RunState.FAILED, reason
     run.changes.record = True
     attempts.stop_work(run, TaskState.SKIPPED, now, reason)
@@ -117,7 +121,7 @@ def finish(run: Run, now: datetime, *, by_hand: bool = False) -> None:
     cause = "success"
     if record.ending:
         record.state = record.ending
-        cause = "timed_out" if "dagrun_timeout" in (record.reason or "") else "marked"
+        cause = "timed_out" if record.reason == _timed_out(run) else "marked"
     elif run.unfinished:
         stuck = reasons.some_of([instance.label for instance in run.open_instances()])
         record.state, cause = RunState.FAILED, "all_tasks_deadlocked"

@@ -1,6 +1,5 @@
 """Giving scheduled instances a process as the limits allow, and taking in what becomes of it."""
 
-import math
 import socket
 from collections.abc import Hashable
 from datetime import datetime, timedelta
@@ -18,11 +17,12 @@ from tradewind.model.requests import Finish, Started, Verdict
 from tradewind.model.runs import AttemptId, Failed, Succeeded
 from tradewind.model.states import ACTIVE, PARKED, TaskState
 from tradewind.rules import attempts, mapping
-from tradewind.rules.admission import Admission, Need, Needs, backfill_share
+from tradewind.rules.admission import Admission, Needs
 from tradewind.rules.state import Instance, Run
 from tradewind.scheduler.context import Context, start_order
 from tradewind.scheduler.errands import Errands, waits_for
 from tradewind.scheduler.jobs import AttemptJob
+from tradewind.scheduler.limits import WORKERS, Limits
 from tradewind.scheduler.peers import Peers
 from tradewind.scheduler.prefetch import Prefetch
 from tradewind.scheduler.shared_pools import sharing
@@ -33,7 +33,6 @@ from tradewind.store import xcoms
 _HOSTED_INSTANCES = 8
 _HOSTED_PARSE_SECONDS = 0.02
 _EXPLAIN_AGAIN = timedelta(seconds=2)
-_WORKERS = Need(("workers",))
 
 
 class Dispatch:
@@ -41,11 +40,11 @@ class Dispatch:
         self._c, self._peers, self._errands = context, peers, errands
         # In a fleet: the pools in which some instance has waited, or freed slots, since the line was last empty.
         self._used_pools: set[str] = set()
-        self._admission: Admission[Instance] = Admission(self._capacity)
+        self._limits = Limits(context)
+        self._admission: Admission[Instance] = Admission(self._limits.capacity)
         self._run_of: dict[Instance, Run] = {}
         self._unexplained: list[tuple[Instance, Needs]] = []
         self._explained: dict[Needs, str] = {}
-        self._pools: dict[str, Any] = {}
         self._hostname = socket.gethostname()
         self.prefetch = Prefetch()
         # By run and serial: the instance's live process.
@@ -59,7 +58,7 @@ class Dispatch:
         self._admission.hold(job.id, job.needs)
 
     def load_pools(self) -> None:
-        self._pools = {row.name: row for row in self._c.db.execute(sa.select(t.pool))}
+        self._limits.pools = {row.name: row for row in self._c.db.execute(sa.select(t.pool))}
         for run in self._c.runs.values():
             for instance in run.open_instances():
                 if instance.state in PARKED:
@@ -70,62 +69,6 @@ class Dispatch:
         """Some limit may have changed."""
         self._admission.reopen_all()
 
-    def _needs(self, run: Run, instance: Instance) -> Needs:
-        record, task = run.record, run.graph.tasks[instance.task_id]
-        needs = [Need(("run", record.id)), Need(("pool", instance.pool), instance.pool_slots)]
-        if run.graph.dag.profile.limits_tasks_over_runs:
-            needs.append(Need(("dag", record.dag_id)))
-        if task.max_active_tis_per_dag is not None:
-            needs.append(Need(("task", record.dag_id, task.task_id, task.max_active_tis_per_dag)))
-        if task.max_active_tis_per_dagrun is not None:
-            needs.append(Need(("task in run", record.id, task.task_id, task.max_active_tis_per_dagrun)))
-        if record.backfill_id is not None:
-            needs += [Need(("backfills", None)), Need(("backfills", instance.pool))]
-        return (*needs, _WORKERS)
-
-    def _capacity(self, limit: Any) -> float:
-        match limit:
-            case ("workers",):
-                return self._c.settings.core.parallelism
-            case ("run", run_id) if run := self._c.runs.get(run_id):
-                held_back = self._c.dags[run.record.dag_id].is_paused or run.record.snapshot is None
-                return 0 if held_back else run.graph.dag.max_active_tasks
-            case ("dag", dag_id) if dag := self._c.dags.get(dag_id):
-                return dag.version.dag.max_active_tasks
-            case ("pool", name):
-                slots: int = self._pools[name].slots if name in self._pools else 0
-                return math.inf if slots < 0 else slots
-            case ("task" | "task in run", _, _, int(most)):
-                return most
-            case ("backfills", pool):
-                whole = self._capacity(("pool", pool) if pool else ("workers",))
-                return whole if whole == math.inf else backfill_share(int(whole))
-        return math.inf
-
-    def _describe(self, need: Need) -> str:
-        limit: Any = need.limit
-        used, capacity = self._admission.used[limit], self._capacity(limit)
-        match limit:
-            case ("run", run_id) if not capacity:
-                is_paused = self._c.dags[self._c.runs[run_id].record.dag_id].is_paused
-                return "the DAG is paused" if is_paused else "its run waits for the DAG's latest code to be parsed"
-            case ("run", _):
-                return f"its run has reached max_active_tasks: {used} of {capacity}"
-            case ("dag", _):
-                return f"its DAG has reached max_active_tasks over all runs: {used} of {capacity}"
-            case ("pool", name) if name not in self._pools:
-                return f"pool {name} does not exist"
-            case ("pool", name) if need.slots > capacity:
-                return f"pool {name} has {capacity} slots in all, and the task needs {need.slots}"
-            case ("pool", name):
-                full = "is full" if used >= capacity else f"lacks the {need.slots} slots that the task needs"
-                return f"pool {name} {full}: {used} of {capacity}"
-            case ("task" | "task in run" as scope, *_):
-                return f"the task has reached max_active_tis_per_{'dag' if scope == 'task' else 'dagrun'}: {capacity}"
-            case ("backfills", pool):
-                return f"backfills have their whole share of {f'pool {pool}' if pool else 'the workers'}: {capacity}"
-        return f"all workers are busy: {used} of {capacity} ([core] parallelism)"
-
     def track(self, run: Run, instance: Instance) -> None:
         """Bring the queue and the processes in line with an instance's state."""
         record, admission = run.record, self._admission
@@ -134,19 +77,19 @@ class Dispatch:
             admission.withdraw(instance)
             self._run_of.pop(instance, None)
         elif not admission.is_waiting(instance):
-            needs, date = self._needs(run, instance), record.logical_date or record.run_after
+            needs, date = self._limits.needs(run, instance), record.logical_date or record.run_after
             if record.backfill_id is not None:  # It may run backwards.
                 date = record.start_date or date
             rank = (record.backfill_id is not None, -(instance.priority_weight or 0), date, record.id, instance.serial)
             admission.enqueue(instance, rank, needs)
             self._run_of[instance] = run
             self._unexplained.append((instance, needs))
-        admission.hold(instance, self._held_while_parked(run, instance) if instance.state in PARKED else ())
+        admission.hold(instance, self._limits.held_while_parked(run, instance) if instance.state in PARKED else ())
         number, job = self.live.get(record.id, {}).get(instance.serial, (0, None))
         if job and job.id.launch != instance.launch:
             self._stop(number, job, instance.reason or "it was replaced")
         elif job and len(job.needs) == 1:  # It was adopted, and only its pool was known.
-            job.needs = self._needs(run, instance)
+            job.needs = self._limits.needs(run, instance)
             admission.hold(job.id, job.needs)
 
     def _stop(self, number: int, job: AttemptJob, reason: str) -> None:
@@ -154,11 +97,6 @@ class Dispatch:
             self._errands.stop(job, reason)
         else:
             self._c.orders.append(Stop(number, reason))
-
-    def _held_while_parked(self, run: Run, instance: Instance) -> Needs:
-        pool = self._pools.get(instance.pool)
-        kinds = ("task", "task in run", *["pool"] * bool(pool and pool.include_deferred))
-        return tuple(need for need in self._needs(run, instance) if need.limit[0] in kinds)  # type: ignore[index]
 
     def forget(self, run: Run) -> None:
         for instance in run.open_instances():
@@ -182,7 +120,7 @@ class Dispatch:
         """Launch all that there is room for, and name the runs that this changed."""
         if not (self._c.member and self._used_pools):
             return self._admit()
-        pools = [pool for name in self._used_pools if (pool := self._pools.get(name)) and pool.slots >= 0]
+        pools = [pool for name in self._used_pools if (pool := self._limits.pools.get(name)) and pool.slots >= 0]
         with sharing(self._c, self._peers, self._admission, pools):
             changed = self._admit()
         if not self._run_of:
@@ -210,7 +148,8 @@ class Dispatch:
         return list(changed)
 
     def _reason(self, needs: Needs) -> str:
-        return self._describe(self._admission.shortage(needs) or _WORKERS)
+        need = self._admission.shortage(needs) or WORKERS
+        return self._limits.describe(need, self._admission.used[need.limit])
 
     def _explain_again(self) -> None:
         """What stops a line can change many times a second, so its reasons are rewritten at leisure."""
@@ -240,7 +179,7 @@ class Dispatch:
         attempts.launch(run, instance, c.now, executor and waits_for(executor, instance.queue))
         instance.hostname = None if executor else self._hostname
         attempt = AttemptId(record.id, instance.serial, instance.launch)
-        live = AttemptJob(attempt, f"{record.dag_id}.{instance.task_id}", self._needs(run, instance), executor)
+        live = AttemptJob(attempt, f"{record.dag_id}.{instance.task_id}", self._limits.needs(run, instance), executor)
         self._admission.hand_over(instance, attempt)
         code, grace = c.code_of(run), c.settings.core.killed_task_cleanup_time
         count, lengths = mapping.expansion(run, instance.task_id) if instance.map_index >= 0 else (None, {})
