@@ -15,6 +15,7 @@ from sqlalchemy import (
 
 from tradewind.model.access import Grants
 from tradewind.model.code import Source
+from tradewind.model.cutover import Cutover
 from tradewind.schedules import Slot
 from tradewind.store.columns import Id, Json, Moment, Name
 from tradewind.store.tables.base import key, metadata, owner, required
@@ -66,6 +67,8 @@ dag = Table(
     Column("next_interval_start", Moment),
     Column("next_interval_end", Moment),
     Column("warning", Text),
+    # NULL unless it has been imported from Airflow.
+    Column("cutover", Json(Cutover)),
     Index(None, "file"),
     Index("dag_restricted_ix", "dag_id", sqlite_where=_RESTRICTED, postgresql_where=_RESTRICTED),
 )

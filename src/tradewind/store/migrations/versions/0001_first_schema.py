@@ -176,6 +176,7 @@ def upgrade() -> None:
         sa.Column("next_interval_start", MOMENT),
         sa.Column("next_interval_end", MOMENT),
         sa.Column("warning", sa.Text()),
+        sa.Column("cutover", sa.Text()),
         sa.PrimaryKeyConstraint("dag_id", name=op.f("dag_pk")),
     )
     op.create_index(op.f("dag_file_ix"), "dag", ["file"])
