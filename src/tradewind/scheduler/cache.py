@@ -48,7 +48,7 @@ class Cache:
         """Read everything. The runs stay locked until the step commits, so this step cannot turn out stale."""
         c, dag = self.context, t.dag.c
         notices.take(c.db, c.member)
-        if not c.share.balance(c.db, busy={job.dag_id for job in c.jobs.values() if isinstance(job, CallbackJob)}):
+        if not c.share.balance(c.db, self._busy()):
             c.timers.set(c.now + _SOON, (self._check_share,))
         c.load_snapshot()
         for job in self._errands.load():
@@ -69,7 +69,12 @@ class Cache:
         backfills.complete_finished(c.db, c.now)
 
     def _check_share(self) -> None:
-        self.context.share.check(self.context.db)
+        c = self.context
+        if not c.share.check(c.db, self._busy()):
+            c.timers.set(c.now + _SOON, (self._check_share,))
+
+    def _busy(self) -> set[str]:
+        return {job.dag_id for job in self.context.jobs.values() if isinstance(job, CallbackJob)}
 
     def take_notices(self) -> None:
         c = self.context

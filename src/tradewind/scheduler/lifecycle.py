@@ -136,7 +136,7 @@ class Lifecycle:
             self._dispatch.reconsider()
         for backfill_id in list(dag.queued):
             self._start_queued(dag, backfill_id, obstacle)
-        may_create = not (dag.is_paused or obstacle)
+        may_create = not (dag.is_paused or dag.is_draining or obstacle)
         for run in self._slots.due_runs(dag, may_create):
             self._start(dag, run)
         for run in asset_runs.due_runs(c, dag) if may_create else ():
@@ -148,7 +148,7 @@ class Lifecycle:
         common = f"{'its backfill' if backfill else 'the DAG'} has reached max_active_runs: {limit}"
         room = limit - dag.running[backfill_id]
         if dag.is_paused or (backfill and backfill.is_paused and not backfill.completed_at):
-            common, room = "the DAG is paused" if dag.is_paused else "its backfill is paused", 0
+            common, room = dag.why_paused or "its backfill is paused", 0
         starting: list[RunRecord] = []
         reasons: dict[RunRecord, str] = {}
         for record in queue.in_order(bool(backfill and backfill.run_backwards)):

@@ -5,13 +5,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.states import UNFINISHED_RUNS
 from tradewind.store import components, notices
 from tradewind.store import tables as t
 from tradewind.store.runs import Stale
 from tradewind.store.statements import upsert
 
-_l = t.lease.c
+_l, _PAST = t.lease.c, (t.dag_run, t.assignment)
 
 
 class Share:
@@ -40,12 +39,14 @@ class Share:
         self._held = set(db.scalars(sa.select(_l.dag_id).where(_l.scheduler_id == self._me)))
         return self._held <= due
 
-    def check(self, db: Connection) -> None:
-        """Have everything read afresh if DAGs must change hands."""
-        if self._me:
-            due, leases = self._survey(db)
-            if self._held - due or due - leases.keys():
-                raise Stale("the schedulers' shares have changed")
+    def check(self, db: Connection, busy: set[str]) -> bool:
+        """Have everything read afresh if DAGs can change hands. False if some `busy` DAG has yet to."""
+        if not self._me:
+            return True
+        due, leases = self._survey(db)
+        if self._held - due - busy or due - leases.keys():
+            raise Stale("the schedulers' shares have changed")
+        return self._held <= due
 
     def _survey(self, db: Connection) -> tuple[set[str], dict[str, int]]:
         self.members = components.live(db, "scheduler")
@@ -62,9 +63,7 @@ class Share:
         lease = upsert(db, t.lease).values(dag_id=dag_id, scheduler_id=self._me).returning(_l.dag_id)
         if db.scalar(lease) is None:
             return False
-        run = t.dag_run.c
-        is_open = run.state.in_(UNFINISHED_RUNS) | run.id.in_(sa.select(t.callback.c.dag_run_id))
-        if db.scalar(sa.select(run.id).where(run.dag_id == dag_id, is_open).limit(1)):
-            raise Stale("a DAG with work under way has become this scheduler's")
+        if any(db.scalar(sa.select(each.c.dag_id).filter_by(dag_id=dag_id).limit(1)) for each in _PAST):
+            raise Stale("a DAG with a past has become this scheduler's")
         self._held.add(dag_id)
         return True
