@@ -85,6 +85,8 @@ def test_no_fault_and_no_reply_outside_the_document(start, database):
     with scratch_postgres() if database == "postgresql" else contextlib.nullcontext() as url:
         server = start(database_url=url)
         schema = schemathesis.openapi.from_dict(server.http.get("/openapi.json").json())
+        # Or it would spend its examples on logins and headers that are refused before any route is reached.
+        schema.config.generation.update(with_security_parameters=False)
         operations = [result.ok() for result in schema.get_all_operations()]
         # What destroys comes last.
         operations.sort(key=lambda each: ("logout" in each.path, each.method == "delete", each.method != "get"))
