@@ -131,11 +131,13 @@ export function Mark({ of, state, onClose }: ChangeProps & { state?: string | nu
     );
   }
   const markRun = () => send("patch", RUN, run, { state: outcome as "success" | "failed", ...noted });
-  const unfinished = () => get(`${RUN}/taskInstances`, { ...run, state: UNFINISHED });
-  const preview = usePreview(
-    { reach, outcome },
-    async () => (await (isRun ? unfinished() : markTasks("/dry_run"))).task_instances,
-  );
+  const [unfinished, setUnfinished] = useState<number>();
+  const preview = usePreview({ reach, outcome }, async () => {
+    if (!isRun) return (await markTasks("/dry_run")).task_instances;
+    const page = await get(`${RUN}/taskInstances`, { ...run, state: UNFINISHED });
+    setUnfinished(page.total_entries);
+    return page.task_instances;
+  });
 
   return (
     <FormDialog<unknown>
@@ -161,6 +163,7 @@ export function Mark({ of, state, onClose }: ChangeProps & { state?: string | nu
             query={preview}
             runId={dag_run_id}
             verb="ended"
+            total={unfinished}
             none="All have finished, and keep their states."
           />
           <small>

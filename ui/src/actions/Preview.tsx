@@ -28,16 +28,19 @@ interface PreviewProps<Row> {
   noun: string;
   verb: string;
   none: string;
+  /** If the query has only the first of them. */
+  total?: number;
   row: (row: Row) => ReactNode;
 }
 
-export function Preview<Row>({ query, noun, verb, none, row }: PreviewProps<Row>) {
-  const rows = query.data;
+export function Preview<Row>({ query, noun, verb, none, total, row }: PreviewProps<Row>) {
+  const rows = query.data?.slice(0, MOST_SHOWN);
+  const all = total ?? query.data?.length ?? 0;
   return (
     <section className="preview" aria-label="Preview" aria-busy={query.isFetching}>
       <p role="status">
         {rows
-          ? `${plural(rows.length, noun)} will be ${verb}`
+          ? `${plural(all, noun)} will be ${verb}`
           : query.isFetching
             ? "Working out what will change…"
             : "No preview"}
@@ -45,12 +48,12 @@ export function Preview<Row>({ query, noun, verb, none, row }: PreviewProps<Row>
       <div tabIndex={0}>
         <ErrorNote error={query.error} />
         {rows?.length === 0 && <p className="row muted">{none}</p>}
-        {rows?.slice(0, MOST_SHOWN).map((each, n) => (
+        {rows?.map((each, n) => (
           <div key={n} className="row">
             {row(each)}
           </div>
         ))}
-        {rows && rows.length > MOST_SHOWN && <p className="row muted">and {count(rows.length - MOST_SHOWN)} more</p>}
+        {rows && all > rows.length && <p className="row muted">and {count(all - rows.length)} more</p>}
       </div>
     </section>
   );
@@ -59,7 +62,7 @@ export function Preview<Row>({ query, noun, verb, none, row }: PreviewProps<Row>
 export function InstancePreview({
   runId,
   ...props
-}: { runId: string } & Pick<PreviewProps<Schema["Instance"]>, "query" | "verb" | "none">) {
+}: { runId: string } & Pick<PreviewProps<Schema["Instance"]>, "query" | "verb" | "none" | "total">) {
   return (
     <Preview
       {...props}

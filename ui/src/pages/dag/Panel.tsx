@@ -108,7 +108,10 @@ function Selected({ scope, ...props }: PanelProps & { scope: Scope }) {
               </Fragment>
             ))}
           </nav>
-          <div className="heading row"><h2 className="clip" title={label ?? groupId ?? runId}>{label ?? groupId ?? runId}</h2>
+          <div className="heading row">
+            <h2 className="clip" title={label ?? groupId ?? runId}>
+              {label ?? groupId ?? runId}
+            </h2>
             {state && <StateBadge state={state} />}
             {runId && state && can("edit", dagId) && (
               <Actions of={{ ...selection, runId }} scope={scope} state={state} conf={run?.conf} />

@@ -90,7 +90,7 @@ function Chart({ of, bars }: { of: Selection; bars: Bar[] }) {
     <>
       <div className="toolbar row wrap">
         <SearchBox
-          label={mapped ? "Find an index" : "Search this run"}
+          label={mapped ? "Find an index" : "Search"}
           shortcut={mapped}
           value={text}
           onChange={(search) => setSearch({ search })}
@@ -112,7 +112,7 @@ function Chart({ of, bars }: { of: Selection; bars: Bar[] }) {
           ]}
           onChange={(sort) => setSearch({ sort })}
         />
-        
+
         <small className="gantt-key row minor">
           <i className="waiting" /> Waiting <i data-state="success" /> Working
         </small>
