@@ -10,8 +10,6 @@ import yaml
 
 from tradewind.specs.problems import Place, SpecError, shown
 
-__all__ = ["Map", "Place", "Seq", "SpecError", "Tagged", "decode", "only_document", "read_documents"]
-
 MAX_BYTES = 2**20
 MAX_DEPTH = 50
 # With every alias written out. A long text counts as one value for each hundred characters.
@@ -34,6 +32,15 @@ class Map(dict[Any, Any]):
 
     def take(self, other: "Map", key: Any) -> None:
         self.put(key, other[key], other.places[key], other.key_places[key])
+
+
+def layered(at: Place, *layers: Map) -> Map:
+    """The entries of all, of which the later ones win."""
+    whole = Map(at)
+    for layer in layers:
+        for key in layer:
+            whole.take(layer, key)
+    return whole
 
 
 class Seq(list[Any]):
@@ -161,11 +168,7 @@ class _Composer:
             return entries
         if not all(isinstance(other, Map) for other in merged):
             raise SpecError("`<<` merges mappings only", at, "Write `<<: *anchor`")
-        whole = Map(at)
-        for other in [*reversed(merged), entries]:
-            for key in other:
-                whole.take(other, key)
-        return whole
+        return layered(at, *reversed(merged), entries)
 
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}]|[^\s,:\[\]{}"]+')

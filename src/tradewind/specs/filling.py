@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tradewind.specs.documents import Map, Seq
+from tradewind.specs.documents import Map, Seq, layered
 from tradewind.specs.problems import Place, SpecError, shown, suggest
 from tradewind.specs.values import Filled, Values, items, marker_of, text
 
@@ -52,12 +52,10 @@ class Filler:
         written = text(task.get("id"), task.places.get("id", task.at), "The id of a for_each task")
         stem = re.split(r"<< ?item\b", written)[0]
         family = str(self.fill(stem.rstrip("_-") if stem != written else stem, task.at)[0])
-        rest, scope = Map(task.at), Map(task.at)
+        rest, scope = Map(task.at), layered(task.at, self._scope)
         for key in task:
             if key != "for_each":
                 rest.take(task, key)
-        for key in self._scope:
-            scope.take(self._scope, key)
         inner = Filler(scope, self._values)
         if named := _PLACEHOLDER.fullmatch(str(task["for_each"])):
             inner._source = named[1]
@@ -153,9 +151,7 @@ def with_defaults(value: Any, schema: Any) -> Any:
         return found
     if not (isinstance(value, Map) and isinstance(schema, dict) and isinstance(schema.get("properties"), dict)):
         return value
-    whole = Map(value.at)
-    for key in value:
-        whole.take(value, key)
+    whole = layered(value.at, value)
     for key, inner in schema["properties"].items():
         if key not in whole and isinstance(inner, Map) and "default" in inner:
             whole.put(key, _LEFT_OUT if inner["default"] is None else inner["default"], inner.places["default"])

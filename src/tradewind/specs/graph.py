@@ -105,12 +105,7 @@ class GraphReader:
 
     def _extended(self, task: Map, templates: Map, through: tuple[str, ...]) -> Map:
         whole = Map(task.at)
-        for name, at in items(task.get("extends"), task.places.get("extends", task.at)):
-            self._values.count(at, 10)
-            if text(name, at, "extends") not in templates:
-                raise SpecError(f"There is no template {name!r}", at, suggest(name, templates, "Add it to `templates`"))
-            if name in through or len(through) > 20:
-                raise SpecError(f"The template {name!r} extends itself", at, "Remove this `extends`")
+        for name in self._values.templates_of(task, templates, through):
             template = entries(templates[name], templates.places[name], "a template")
             whole = merged(whole, self._extended(template, templates, (*through, name)))
         return merged(whole, task) if whole else task

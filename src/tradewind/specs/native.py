@@ -22,14 +22,11 @@ from tradewind.specs.words import (
     DAG_ARGUMENTS,
     DAG_WORDS,
     ELSEWHERE,
-    GROUP_ARGUMENTS,
     TASK_ARGUMENTS,
     check_keys,
     check_types,
     merged,
 )
-
-__all__ = ["DAG_ARGUMENTS", "GROUP_ARGUMENTS", "SCHEMA", "TASK_ARGUMENTS", "expanded", "read"]
 
 SCHEMA = "tradewind/v1"
 

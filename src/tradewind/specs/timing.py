@@ -92,10 +92,7 @@ def deadline(values: Values, value: Any, at: Place) -> Any:
         return [deadline(values, *each) for each in items(value, at)]
     if value is None or marker_of(value):
         return values.value(value, at)
-    if not isinstance(value, Map) or not entries(value, at, "a deadline", DEADLINE_WORDS).keys() >= {
-        "after",
-        "callback",
-    }:
+    if not isinstance(value, Map) or {"after", "callback"} - entries(value, at, "a deadline", DEADLINE_WORDS).keys():
         raise SpecError("A deadline needs `after` and `callback`", at, "Write {after: 2h, callback: module.function}")
     start, place = value.get("from", "queued_at"), value.places.get("from", at)
     reference: Any

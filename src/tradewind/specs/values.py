@@ -65,6 +65,11 @@ def entries(value: Any, at: Place, what: str, known: Collection[str] | None = No
     return value
 
 
+def mapping_in(owner: Map, key: Any) -> Map:
+    """The mapping under a key."""
+    return entries(owner.get(key), owner.places.get(key, owner.at), f"`{key}`")
+
+
 def items(value: Any, at: Place) -> Iterator[tuple[Any, Place]]:
     """A list's items, or one value as a list of one."""
     return (
@@ -238,6 +243,16 @@ class Values:
 
     def given_with(self, whole: Map) -> dict[str, Any]:
         return self.arguments(entries(whole.get("with"), whole.places.get("with", whole.at), "`with`"))
+
+    def templates_of(self, task: Map, templates: Map, through: tuple[str, ...]) -> Iterator[str]:
+        """The names under its `extends`. `through` has the templates that led to it."""
+        for name, at in items(task.get("extends"), task.places.get("extends", task.at)):
+            self.count(at, 10)
+            if text(name, at, "extends") not in templates:
+                raise SpecError(f"There is no template {name!r}", at, suggest(name, templates, "Add it to `templates`"))
+            if name in through or len(through) > 20:
+                raise SpecError(f"The template {name!r} extends itself", at, "Remove this `extends`")
+            yield name
 
     def _file(self, marked: Map) -> tuple[str, Place]:
         at = marked.places[key := marker_of(marked)]

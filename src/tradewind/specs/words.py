@@ -8,7 +8,7 @@ from tradewind.operators import quality
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.groups import TaskGroup
 from tradewind.sdk.operator import BaseOperator
-from tradewind.specs.documents import Map, Seq
+from tradewind.specs.documents import Map, Seq, layered
 from tradewind.specs.problems import Problems, shown, suggest
 from tradewind.specs.values import Filled, items, marker_of
 
@@ -46,16 +46,10 @@ _MERGED = frozenset({"default_args", "params", "templates", "with", "options", "
 
 def merged(under: Map, over: Map) -> Map:
     """The nearer value wins, except that some mappings are merged by key, and tags add up."""
-    whole = Map(over.at)
-    for key in under:
-        whole.take(under, key)
+    whole = layered(over.at, under, over)
     for key, value in over.items():
-        whole.take(over, key)
         if key in _MERGED and isinstance(value, Map) and isinstance(under.get(key), Map):
-            whole[key] = both = Map(value.at)
-            for part in (under[key], value):
-                for name in part:
-                    both.take(part, name)
+            whole[key] = layered(value.at, under[key], value)
         elif key == "tags" and key in under:
             whole[key] = tags = Seq(over.places[key])
             for tag, at in (*items(under[key], under.places[key]), *items(value, over.places[key])):

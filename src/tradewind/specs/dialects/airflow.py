@@ -10,11 +10,12 @@ from typing import Any
 
 from tradewind.specs import native
 from tradewind.specs.build import imported
-from tradewind.specs.documents import Map, Seq, Tagged, read_documents
+from tradewind.specs.documents import Map, Seq, Tagged, layered, read_documents
 from tradewind.specs.files import SpecFile
 from tradewind.specs.model import Call, DagSpec, Import, Need, Output, TaskSpec, Template, Text
 from tradewind.specs.problems import Place, Problem, Problems, SpecError, shown, suggest
-from tradewind.specs.values import TooLarge, Values, duration, entries, items, python_name, text
+from tradewind.specs.values import TooLarge, Values, duration, entries, items, mapping_in, python_name, text
+from tradewind.specs.words import DAG_ARGUMENTS, TASK_ARGUMENTS
 
 SCHEMA = "https://airflow.apache.org/schemas/dag/2026-10-30.json"
 _MARKERS = {"$t": "$t", "$template": "$t", "$x": "$x", "$xcom": "$x", "$f": "$f", "$file": "$f", "$const": "$const"}
@@ -56,7 +57,7 @@ class _Reader:
             self._problems.add(
                 "This is not a known schema", places.get("$schema", given.at), f"Write $schema: {SCHEMA}"
             )
-        spec.arguments = self._settings(given, "a DAG", _DAG_WORDS, native.DAG_ARGUMENTS)
+        spec.arguments = self._settings(given, "a DAG", _DAG_WORDS, DAG_ARGUMENTS)
         with self._problems:
             spec.arguments["schedule"] = self._schedule(given.get("schedule"), places.get("schedule", given.at))
         templates = entries(given.get("templates"), places.get("templates", given.at), "templates")
@@ -96,7 +97,7 @@ class _Reader:
             )
         entries(value, at, "a timetable", ("uses", "with"))
         kind = python_name(value.get("uses"), value.places.get("uses", at))
-        given, hints = _mapping(value, "with"), _annotations(imported(kind))
+        given, hints = mapping_in(value, "with"), _annotations(imported(kind))
         arguments = {name: _typed(self._plain(each, at), hints.get(name, ""), at) for name, each in given.items()}
         if "expression" in arguments and "cron" in hints:  # The SDK's own timetables call it that.
             arguments["cron"] = arguments.pop("expression")
@@ -105,47 +106,40 @@ class _Reader:
     def _extended(self, task: Map, templates: Map, through: tuple[str, ...]) -> Map:
         """Later values win, except that `with` and `run` are merged by key."""
         layers = []
-        for name, at in items(task.get("extends"), task.places.get("extends", task.at)):
-            self._values.count(at, 10)
-            if text(name, at, "extends") not in templates:
-                raise SpecError(f"There is no template {name!r}", at, suggest(name, templates, "Add it to `templates`"))
-            if name in through or len(through) > 20:
-                raise SpecError(f"The template {name!r} extends itself", at, "Remove this `extends`")
-            layers.append(self._extended(_mapping(templates, name), templates, (*through, name)))
+        for name in self._values.templates_of(task, templates, through):
+            layers.append(self._extended(mapping_in(templates, name), templates, (*through, name)))
         whole = Map(task.at)
         for layer in [*layers, task]:
             for key, value in layer.items():
                 under = whole.get(key)
                 whole.take(layer, key)
                 if key in ("with", "run") and isinstance(value, Map) and isinstance(under, Map):
-                    whole[key] = both = Map(value.at)
-                    for name in (*under, *value):
-                        both.take(value if name in value else under, name)
+                    whole[key] = layered(value.at, under, value)
         return whole
 
     def _task(self, given: Map) -> TaskSpec:
         at, places = given.at, given.places
         if "id" not in given:
             raise SpecError("The task has no id", at, "Add `id: name`")
-        name, stated = text(given["id"], places["id"], "An id"), _mapping(given, "with")
+        name, stated = text(given["id"], places["id"], "An id"), mapping_in(given, "with")
         node = TaskSpec(id=name, name=name, at=at, operator=Import("tradewind.EmptyOperator", at))
         node.needs = [Need(text(need, place, "What a task needs"), place) for need, place in _listed(given, "needs")]
         if given.get("uses") is not None:
             node.operator = python_name(given["uses"], places["uses"])
         hints = _annotations(imported(node.operator))
-        node.arguments = self._settings(given, "a task", _TASK_WORDS, native.TASK_ARGUMENTS, hints.keys() - _PLACING)
+        node.arguments = self._settings(given, "a task", _TASK_WORDS, TASK_ARGUMENTS, hints.keys() - _PLACING)
         node.places = given.key_places | stated.key_places
         if given.get("run") is not None:
             if given.get("uses") or stated:
                 raise SpecError("`run` takes neither `uses` nor `with`", places["run"], "Remove one or the other")
-            inputs = _mapping(given, "run")
+            inputs = mapping_in(given, "run")
             node.operator, node.function = Import("tradewind.task.stub", at), Import(f"{__package__}.calls._stub", at)
             node.function_arguments = {key: self._value(inputs[key], inputs.places[key]) for key in inputs}
             self._warn("This task will fail: its handler is in another language", places["run"], "Give it `uses`")
             return node
         for key, value in stated.items():
             with self._problems:
-                if key in native.TASK_ARGUMENTS or key in _PLACING:
+                if key in TASK_ARGUMENTS or key in _PLACING:
                     raise SpecError(f"{key} is not for the operator", stated.key_places[key], "Move it out of `with`")
                 typed = _typed(value, hints.get(key, ""), stated.places[key])
                 node.arguments[key] = self._value(typed, stated.places[key])
@@ -200,10 +194,6 @@ class _Reader:
 
     def _warn(self, message: str, at: Place, suggestion: str) -> None:
         self._warnings.append(str(Problem(message, at, suggestion)))
-
-
-def _mapping(owner: Map, key: str) -> Map:
-    return entries(owner.get(key), owner.places.get(key, owner.at), f"`{key}`")
 
 
 def _listed(owner: Map, key: str) -> list[tuple[Any, Place]]:

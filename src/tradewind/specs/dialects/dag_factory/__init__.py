@@ -5,13 +5,13 @@ import os
 from typing import Any
 
 from tradewind.specs.dialects.dag_factory.tasks import Nodes
-from tradewind.specs.dialects.dag_factory.values import Forms, called, part
-from tradewind.specs.documents import Map, Seq
+from tradewind.specs.dialects.dag_factory.values import Forms, called
+from tradewind.specs.documents import Map, Seq, layered
 from tradewind.specs.files import SpecFile
 from tradewind.specs.model import Call, DagSpec
-from tradewind.specs.native import DAG_ARGUMENTS
 from tradewind.specs.problems import Place, SpecError, shown, suggest
-from tradewind.specs.values import TooLarge, entries, items, made_by
+from tradewind.specs.values import TooLarge, entries, items, made_by, mapping_in
+from tradewind.specs.words import DAG_ARGUMENTS
 
 # The keys of a DAG: those that go to its constructor as they are, and the others.
 _PASSED = (
@@ -33,18 +33,20 @@ def read(file: SpecFile) -> list[DagSpec]:
     with contextlib.suppress(TooLarge):
         document = forms.document(file)
         file.dag_ids = [name for name in document if name not in ("default", "task_groups")]
-        folders, block = _defaults(forms), part(document, "default")
+        folders, block = _defaults(forms), mapping_in(document, "default")
         for key in (folders.keys() & block) - {"default_args"}:
             if folders[key] != block[key]:
                 hint = "Remove one of the two, or set it in each DAG"
                 forms.warn(f"This is overridden by `{key}` in {folders.key_places[key].file}", block.places[key], hint)
         shared = _over(block, Map(block.at))
-        shared.put("default_args", _over(part(folders, "default_args"), part(block, "default_args")), block.at)
+        shared.put(
+            "default_args", _over(mapping_in(folders, "default_args"), mapping_in(block, "default_args")), block.at
+        )
         folders.pop("default_args", None)
         for name in file.dag_ids:
             with forms.problems:
                 forms.count(document.places[name], len(folders))
-                given = _merged(forms, shared, _over(folders, part(document, name)))
+                given = _merged(forms, shared, _over(folders, mapping_in(document, name)))
                 specs.append(_dag(forms, name, given, document.key_places[name]))
     forms.problems.check()
     # A cached model is on disk, so it may hold a folder's path but nothing that could be a secret.
@@ -57,19 +59,13 @@ def read(file: SpecFile) -> list[DagSpec]:
 
 
 def _over(under: Map, over: Map) -> Map:
-    whole = Map(over.at)
-    for layer in (under, over):
-        for key in layer:
-            whole.take(layer, key)
-    return whole
+    return layered(over.at, under, over)
 
 
 def _merged(forms: Forms, under: Map, over: Map) -> Map:
     """Mappings are merged at any depth. Objects are not."""
     forms.count(over.at, len(under))
-    whole = Map(over.at)
-    for key in over:
-        whole.take(over, key)
+    whole = layered(over.at, over)
     for key, value in under.items():
         if key not in over:
             whole.take(under, key)
@@ -86,7 +82,9 @@ def _defaults(forms: Forms) -> Map:
             continue
         seen.add(os.path.dirname(file.path))
         merged, tags = _over(whole, nearer), Seq(nearer.at)
-        merged.put("default_args", _over(part(whole, "default_args"), part(nearer, "default_args")), nearer.at)
+        merged.put(
+            "default_args", _over(mapping_in(whole, "default_args"), mapping_in(nearer, "default_args")), nearer.at
+        )
         if "tags" in whole and "tags" in nearer:
             for tag in [tag for each in (whole, nearer) for tag in items(each["tags"], each.places["tags"])]:
                 tags.put(*tag)
@@ -148,7 +146,9 @@ def _settings(forms: Forms, given: Map) -> dict[str, Any]:
         ):
             raise SpecError(f"There is no folder {shown(folder)}", at, "Give the absolute path of one")
         found.setdefault("template_searchpath", []).append(folder)
-    return found | forms.dates(given) | {"user_defined_macros": _macros(forms, part(given, "user_defined_macros"))}
+    return (
+        found | forms.dates(given) | {"user_defined_macros": _macros(forms, mapping_in(given, "user_defined_macros"))}
+    )
 
 
 def _macros(forms: Forms, given: Map) -> dict[str, Any]:
@@ -164,7 +164,7 @@ def _macros(forms: Forms, given: Map) -> dict[str, Any]:
 
 
 def _default_args(forms: Forms, given: Map) -> dict[str, Any]:
-    defaults = part(given, "default_args")
+    defaults = mapping_in(given, "default_args")
     for key in defaults.keys() & {"retry_delay_sec", "sla_secs", "execution_timeout_secs"}:
         hint = f"Write {key.rpartition('_')[0]}: {{__type__: datetime.timedelta, seconds: {shown(defaults[key])}}}"
         forms.warn(f"dag-factory 1 ignores {key}", defaults.key_places[key], hint)
@@ -173,7 +173,7 @@ def _default_args(forms: Forms, given: Map) -> dict[str, Any]:
 
 def _documentation(forms: Forms, given: Map) -> dict[str, Any]:
     if function := forms.pair(given, "doc_md_python_callable"):
-        return {"doc_md": Call(function, (), forms.form(part(given, "doc_md_python_arguments"), given.at))}
+        return {"doc_md": Call(function, (), forms.form(mapping_in(given, "doc_md_python_arguments"), given.at))}
     if given.get(key := "doc_md_file_path"):
         return {"doc_md": forms.file.beside(forms.path(given, key), given.places[key]).text}
     return {}
@@ -204,4 +204,4 @@ def _timetable(forms: Forms, given: Any, at: Place) -> Any:
     if isinstance(value := forms.form(given, at), Call):
         return value
     entries(given, at, "a timetable", ("callable", "params"))
-    return Call(forms.name(given.get("callable"), at), (), forms.form(part(given, "params"), at))
+    return Call(forms.name(given.get("callable"), at), (), forms.form(mapping_in(given, "params"), at))

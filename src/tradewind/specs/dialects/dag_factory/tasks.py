@@ -5,12 +5,12 @@ from typing import Any
 
 from tradewind.sdk.signatures import parameters_of
 from tradewind.specs.build import imported
-from tradewind.specs.dialects.dag_factory.values import Forms, called, part
+from tradewind.specs.dialects.dag_factory.values import Forms, called
 from tradewind.specs.documents import Map, Seq
 from tradewind.specs.model import GroupSpec, Import, Need, Output, TaskSpec
-from tradewind.specs.native import GROUP_ARGUMENTS
 from tradewind.specs.problems import Place, SpecError, blaming, shown, suggest
-from tradewind.specs.values import entries, items, text
+from tradewind.specs.values import entries, items, mapping_in, text
+from tradewind.specs.words import GROUP_ARGUMENTS
 
 _TASK_WORDS = (
     "task_id", "operator", "decorator", "dependencies", "task_group_name", "expand", "partial", "variables_as_arguments"
@@ -33,14 +33,14 @@ class Nodes:
             for name in named:
                 with self._forms.problems:
                     self._forms.count(named.places[name])
-                    nodes.append(read(name, part(named, name)))
+                    nodes.append(read(name, mapping_in(named, name)))
         for name in self._groups.keys() & self._tasks:
             self._forms.problems.add(f"{name!r} is both a task and a group", self._tasks.key_places[name], "Rename one")
         return nodes
 
     def _named(self, dag: Map, word: str, key: str) -> Map:
         if not isinstance(given := dag.get(word), Seq):
-            return part(dag, word)
+            return mapping_in(dag, word)
         named = Map(given.at)
         for each, at in items(given, given.at):
             with self._forms.problems:
@@ -71,11 +71,11 @@ class Nodes:
         node = GroupSpec(id=name, name=name, at=given.at, needs=self._needs(given), places=given.key_places)
         node.group = above = self._group_of(given, "parent_group_name")
         for _ in range(50):
-            above = above and self._group_of(part(self._groups, above), "parent_group_name")
+            above = above and self._group_of(mapping_in(self._groups, above), "parent_group_name")
         if above:
             raise SpecError(f"The group {name!r} is inside itself", given.places["parent_group_name"], "Remove this")
         node.arguments = self._forms.task_arguments(given, (*_GROUP_WORDS, "default_args"))
-        node.arguments["default_args"] = self._forms.task_arguments(part(given, "default_args"))
+        node.arguments["default_args"] = self._forms.task_arguments(mapping_in(given, "default_args"))
         return node
 
     def _task(self, name: str, given: Map) -> TaskSpec:
@@ -85,7 +85,7 @@ class Nodes:
             raise SpecError(f"The task {name!r} has neither an operator nor a decorator", given.at, hint)
         node = TaskSpec(id=name, name=name, at=given.at, operator=forms.name(given[word], given.places[word]))
         node.group, node.needs = self._group_of(given, "task_group_name"), self._needs(given)
-        fixed, varying = part(given, "partial"), part(given, "expand")
+        fixed, varying = mapping_in(given, "partial"), mapping_in(given, "expand")
         node.places = given.key_places | fixed.key_places | varying.key_places
         node.arguments = forms.task_arguments(given, _TASK_WORDS)
         node.arguments |= forms.variables(given.get("variables_as_arguments"), given.at)

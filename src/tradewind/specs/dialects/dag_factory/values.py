@@ -32,10 +32,6 @@ def called(name: str, at: Place, *args: Any) -> Call:
     return made_by(f"specs.dialects.calls.{name}", at, *args)
 
 
-def part(owner: Map, key: Any) -> Map:
-    return entries(owner.get(key), owner.places.get(key, owner.at), f"`{key}`")
-
-
 class Forms(Values):
     def __init__(self, file: SpecFile) -> None:
         super().__init__(file)
