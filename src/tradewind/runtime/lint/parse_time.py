@@ -48,8 +48,7 @@ def effects(subject: Subject) -> Iterator[Found]:
 
 def moving_start_dates(subject: Subject) -> Iterator[Found]:
     def clock_behind(node: Any) -> Any:
-        calls = (one for one in subject.sources.behind(node) if isinstance(one, ast.Call))
-        return next((call for call in calls if CLOCK.search(subject.sources.dotted(call.func))), None)
+        return next(subject.sources.calls_behind(node, CLOCK), None)
 
     said = "start_date follows the clock, so runs and tasks are missed or never fall due"
     fix = 'Write a fixed date, such as pendulum.datetime(2026, 1, 1, tz="UTC"), with catchup=False.'

@@ -122,8 +122,7 @@ def _clocks_in(subject: Subject, function: Any) -> list[Any]:
             if isinstance(node, ast.stmt):
                 return
 
-    calls = (node for node in subject.sources.behind(function) if isinstance(node, ast.Call))
-    clocks = (call for call in calls if CLOCK.search(subject.sources.dotted(call.func)))
+    clocks = subject.sources.calls_behind(function, CLOCK)
     return [call for call in clocks if not any(map(_HARMLESS.search, names_around(call)))]
 
 

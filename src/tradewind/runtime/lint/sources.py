@@ -3,9 +3,10 @@
 import ast
 import functools
 import linecache
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -79,6 +80,10 @@ class Sources:
                 module = getattr(vars(alias)["parent"], "module", None)
                 return f"{module}.{alias.name}" if module else alias.name if alias.asname else node.id
         return getattr(node, "id", "")
+
+    def calls_behind(self, node: Any, name: re.Pattern[str]) -> Iterator[ast.Call]:
+        calls = (one for one in self.behind(node) if isinstance(one, ast.Call))
+        return (call for call in calls if name.search(self.dotted(call.func)))
 
     def _definitions(self, node: Any) -> list[Any]:
         found = self.bindings(node) if isinstance(node, ast.Name) else []

@@ -150,8 +150,7 @@ def _dispatches_in(subject: Subject, function: Any) -> list[Any]:
         names = (node for one in target for node in ast.walk(one) if isinstance(node, ast.Name))
         return any(one.scope.parent for name in names for one in subject.sources.bindings(name))
 
-    calls = (node for node in subject.sources.behind(function) if isinstance(node, ast.Call))
-    return [call for call in calls if _DISPATCH.search(subject.sources.dotted(call.func)) and varies(call)]
+    return list(filter(varies, subject.sources.calls_behind(function, _DISPATCH)))
 
 
 def controllers(subject: Subject) -> Iterator[Found]:
