@@ -55,6 +55,9 @@ if TYPE_CHECKING:
     from tradewind.sdk.masking import mask_secret as mask_secret
     from tradewind.sdk.nodes import EdgeModifier as EdgeModifier
     from tradewind.sdk.nodes import Label as Label
+    from tradewind.sdk.nodes import chain as chain
+    from tradewind.sdk.nodes import chain_linear as chain_linear
+    from tradewind.sdk.nodes import cross_downstream as cross_downstream
     from tradewind.sdk.notifiers import BaseNotifier as BaseNotifier
     from tradewind.sdk.object_storage import ObjectStoragePath as ObjectStoragePath
     from tradewind.sdk.operator import BaseAsyncOperator as BaseAsyncOperator
@@ -92,9 +95,6 @@ if TYPE_CHECKING:
     from tradewind.sdk.triggers import TriggerEvent as TriggerEvent
     from tradewind.sdk.usage import record_usage as record_usage
     from tradewind.sdk.variables import Variable as Variable
-    from tradewind.sdk.wiring import chain as chain
-    from tradewind.sdk.wiring import chain_linear as chain_linear
-    from tradewind.sdk.wiring import cross_downstream as cross_downstream
     from tradewind.sdk.xcom_arg import XComArg as XComArg
     from tradewind.sdk.xcom_backends import BaseXCom as BaseXCom
     from tradewind.specs import dag_from_spec as dag_from_spec
@@ -123,7 +123,7 @@ _EXPORTS = {
     "sdk.instance": "DagRun TaskInstance",
     "sdk.links": "BaseOperatorLink",
     "sdk.masking": "mask_secret",
-    "sdk.nodes": "EdgeModifier Label",
+    "sdk.nodes": "EdgeModifier Label chain chain_linear cross_downstream",
     "sdk.notifiers": "BaseNotifier",
     "sdk.object_storage": "ObjectStoragePath",
     "sdk.operator": "BaseAsyncOperator BaseOperator WeightRule",
@@ -140,7 +140,6 @@ _EXPORTS = {
     "sdk.triggers": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
     "sdk.usage": "record_usage",
     "sdk.variables": "Variable",
-    "sdk.wiring": "chain chain_linear cross_downstream",
     "sdk.xcom_arg": "XComArg",
     "sdk.xcom_backends": "BaseXCom",
     "specs": "dag_from_spec",

@@ -6,12 +6,12 @@ and `*` is all that it defines.
 
 from typing import Any
 
-from tradewind.compat.airflow2.names import add_airflow_2
+from tradewind.compat.airflow2.names import AIRFLOW_2
 from tradewind.compat.providers.names import PROVIDERS
 from tradewind.compat.standard import COMMON_STANDARD, STANDARD
 from tradewind.version import AIRFLOW_VERSION
 
-_WIRING = {"sdk.wiring": "chain chain_linear cross_downstream"}
+_WIRING = {"sdk.nodes": "chain chain_linear cross_downstream"}
 _OPERATOR = {"sdk.operator": "BaseOperator BaseAsyncOperator", "sdk.default_args": "BaseOperatorMeta"} | _WIRING
 _DAG = {"sdk.dag": "DAG", "sdk.decorators": "dag"}
 _DECORATORS = {"sdk.decorators": "dag task_group", "operators.decorators": "task setup teardown"}
@@ -55,8 +55,7 @@ MODULES: dict[str, dict[str, str]] = {
     **STANDARD,
     "airflow": {"sdk.assets": "Asset Dataset", "sdk.dag": "DAG", "sdk.xcom_arg": "XComArg"},
     "airflow.sdk": {
-        **_WIRING,
-        **_LABELS,
+        "sdk.nodes": "EdgeModifier Label chain chain_linear cross_downstream",
         **_BRANCHING,
         "model.states": "DagRunState=RunState TaskInstanceState=TaskState TriggerRule",
         "operators.assets": "asset",
@@ -207,10 +206,10 @@ MODULES: dict[str, dict[str, str]] = {
 for _name, _classes in _TIMETABLES.items():
     MODULES[f"airflow.timetables.{_name}"] = {"sdk.timetables": _classes}
     MODULES[f"airflow.sdk.definitions.timetables.{_name}"] = {"sdk.timetables": _classes}
-for _name, _sources in PROVIDERS.items():
+# Of two homes for a name, the later one counts.
+for _name, _sources in (*PROVIDERS.items(), *AIRFLOW_2.items()):
     _known = MODULES.get(_name, {})
     MODULES[_name] = _known | {home: f"{_known.get(home, '')} {names}" for home, names in _sources.items()}
-add_airflow_2(MODULES)
 
 VALUES: dict[str, dict[str, Any]] = {
     "airflow": {"__version__": AIRFLOW_VERSION},

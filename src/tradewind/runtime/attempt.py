@@ -14,7 +14,6 @@ from tradewind.model.runs import Failed, Outcome, Resumption
 from tradewind.model.states import TaskState
 from tradewind.runtime import outcomes
 from tradewind.runtime.callbacks import announce, call_each, context_for, listening, purge, tell_listeners
-from tradewind.runtime.extra_links import store_links
 from tradewind.runtime.interruptions import Interruptions
 from tradewind.sdk import clock, jinja, link, plugins, serde, templates
 from tradewind.sdk import context as contexts
@@ -99,7 +98,7 @@ class _Attempt:
             outcome = outcomes.interrupted(ti, raised)
 
         if self.rendered and (links := links_of(ti.task)):
-            outcome = store_links(ti, links, outcome)
+            outcome = outcomes.with_links(ti, links, outcome)
         fields = _fields(ti.task) if self.rendered and ti.task.overwrite_rtif_after_execution else None
         finish = Finish(outcome, self._label(), fields)
         _flush()  # Whoever sees the outcome must find the log complete.

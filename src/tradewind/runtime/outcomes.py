@@ -6,11 +6,15 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from tradewind.config import author_settings
 from tradewind.model.assets import TriggerDef
 from tradewind.model.dag import RETURN_KEY
+from tradewind.model.requests import PushXCom, XComKey
 from tradewind.model.runs import Deferred, Failed, Outcome, Rescheduled, Skipped, Succeeded
-from tradewind.sdk import clock, files, serde, xcom
+from tradewind.runtime.callbacks import contained
+from tradewind.sdk import clock, files, link, serde, xcom
 from tradewind.sdk.asset_events import OutletEvents
 from tradewind.sdk.display import printable
 from tradewind.sdk.exceptions import (
@@ -24,6 +28,7 @@ from tradewind.sdk.exceptions import (
     XComForMappingNotPushed,
 )
 from tradewind.sdk.instance import TaskInstance
+from tradewind.sdk.links import BaseOperatorLink
 from tradewind.sdk.retries import RetryAction, RetryDecision, consult
 from tradewind.sdk.timezone import plain_utc
 
@@ -136,3 +141,20 @@ def _summary(error: BaseException) -> str:
     except Exception:
         message = ""
     return printable(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+
+
+def with_links(ti: TaskInstance, links: dict[str, BaseOperatorLink], outcome: Outcome) -> Outcome:
+    """The addresses of the task's extra links bypass any XCom backend, since the API reads them."""
+    results = outcome.xcoms if isinstance(outcome, Succeeded) else {}
+    addresses: dict[str, str] = {}
+    # A link is often made from what the task returned, which is only stored together with the outcome.
+    xcom.unsent = {(XComKey(ti.dag_id, ti.run_id, ti.task_id, key), ti.map_index): results[key] for key in results}
+    try:
+        for key, extra_link in links.items():
+            with contained(f"The link {extra_link.name!r}"):
+                addresses[key] = serde.encode(extra_link.get_link(ti.task, ti_key=ti.key))
+                if not isinstance(outcome, Succeeded):
+                    link.ask(PushXCom(key, addresses[key]))
+    finally:
+        xcom.unsent = {}
+    return replace(outcome, xcoms=results | addresses) if isinstance(outcome, Succeeded) else outcome

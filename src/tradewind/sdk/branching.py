@@ -55,13 +55,9 @@ class BaseBranchOperator(BaseOperator, BranchMixIn):
 
 
 def _ids(choice: Any) -> list[str]:
-    ids = (
-        []
-        if choice is None
-        else list(choice)
-        if isinstance(choice, Iterable) and not isinstance(choice, str)
-        else [choice]
-    )
+    if choice is None:
+        return []
+    ids = list(choice) if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]
     if not all(isinstance(one, str) for one in ids):
         raise AirflowException(f"A branch must return a task's or group's id, a list of ids or None, not {choice!r}")
     return ids

@@ -56,10 +56,3 @@ AIRFLOW_2: dict[str, dict[str, str]] = {
     "airflow.utils.types": {"compat.airflow2.enums": "DagRunType=RunType"},
     "airflow.www.fab_security.manager": {_HELPERS: "AUTH_DB"},
 }
-
-
-def add_airflow_2(modules: dict[str, dict[str, str]]) -> None:
-    for name, sources in AIRFLOW_2.items():
-        known = modules.get(name, {})
-        # Of two homes for a name, the later one counts.
-        modules[name] = known | {home: f"{known.get(home, '')} {names}" for home, names in sources.items()}
