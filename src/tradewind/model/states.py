@@ -1,6 +1,7 @@
 """The vocabulary of states and rules, under Airflow's names."""
 
 from enum import StrEnum
+from typing import Literal
 
 
 class TaskState(StrEnum):
@@ -24,6 +25,7 @@ class TaskState(StrEnum):
 FAILURES = frozenset({TaskState.FAILED, TaskState.UPSTREAM_FAILED})
 FINISHED = FAILURES | {TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED}
 # States in which an instance has, or is about to have, a process.
+SchedulingState = Literal["active", "draining", "paused"]
 PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
 ACTIVE = frozenset({TaskState.QUEUED, TaskState.RUNNING})
 # States in which a try has begun and has given up its process until something wakes it.

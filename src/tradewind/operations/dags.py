@@ -21,7 +21,7 @@ _d, _r = t.dag.c, t.dag_run.c
 
 def set_paused(db: Connection, by: Actor, dag_ids: Sequence[str], paused: bool, why: str | None = None) -> None:
     for dag_id in dag_ids:
-        if not db.execute(t.dag.update().where(_d.dag_id == dag_id).values(is_paused=paused)).rowcount:
+        if not db.execute(t.dag.update().filter_by(dag_id=dag_id).values(is_paused=paused, is_draining=False)).rowcount:
             raise unknown_dag(dag_id)
         audit.record(db, by, "pause" if paused else "unpause", dag_id, why=why)
     notices.post(db, "dag", dag_ids)

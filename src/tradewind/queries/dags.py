@@ -11,7 +11,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tradewind.model.errors import NotFound
-from tradewind.model.states import RunState, RunType
+from tradewind.model.states import RunState, RunType, SchedulingState
 from tradewind.queries import files
 from tradewind.queries import filters as f
 from tradewind.queries.listing import Listing
@@ -40,7 +40,7 @@ class Dag(Struct, kw_only=True):
     dag_id: str
     dag_display_name: str
     is_paused: bool
-    scheduling_state: Literal["active", "paused"]
+    scheduling_state: SchedulingState
     is_stale: bool
     last_parsed_time: datetime
     last_parse_duration: float | None
@@ -99,7 +99,7 @@ def _dags(db: Connection, rows: list[Any]) -> list[Dag]:
             dag_id=row.dag_id,
             dag_display_name=row.display_name,
             is_paused=bool(row.is_paused),
-            scheduling_state="paused" if row.is_paused else "active",
+            scheduling_state="paused" if row.is_paused else "draining" if row.is_draining else "active",
             is_stale=bool(row.is_stale),
             last_parsed_time=row.last_parsed_time,
             last_parse_duration=row.last_parse_duration,

@@ -18,7 +18,7 @@ _d = t.dag.c
 _READ = Prepared(
     lambda _: sa.select(
         *_d["version_id", "is_paused", "is_stale", "has_import_errors", "last_parse_duration", "last_slot", "warning"],
-        _d.cutover,
+        *_d["cutover", "is_draining"],
     ).where(_d.dag_id == sa.bindparam("dag_id"))
 )
 
@@ -74,14 +74,14 @@ class DagState:
 
     def _take(self, db: Connection, row: Any) -> None:
         version_id, self.is_paused, self.is_stale, self.is_broken, self.parse_seconds, self.last_slot, self.warning = (
-            row[:-1]
+            row[:-2]
         )
-        cutover = row[-1]
+        cutover, self.pauses_when_idle = row[-2:]
         # A DAG that is Airflow's stays paused, whatever its flag says. One on its way back only finishes its runs.
         self.why_paused = f"the DAG {cutover}" if cutover and not cutover.starts_runs else None
         self.why_paused = self.why_paused or ("the DAG is paused" if self.is_paused else None)
         self.is_paused = bool(self.why_paused)
-        self.is_draining = bool(cutover and not cutover.creates_runs)
+        self.is_draining = bool(self.pauses_when_idle or (cutover and not cutover.creates_runs))
         self.version = dags.version(db, version_id)
         dag = self.version.dag
         self.bounds = Bounds(dag.start_date, dag.end_date, dag.catchup)

@@ -14,6 +14,7 @@ from tradewind.model.requests import Result
 from tradewind.model.states import ACTIVE, UNFINISHED_RUNS, RunState, TaskState
 from tradewind.operations import backfills as backfill_operations
 from tradewind.operations import dags as dag_operations
+from tradewind.operations import draining
 from tradewind.operations import runs as run_operations
 from tradewind.operations.audit import Actor
 from tradewind.rules import attempts, mapping, progress, reasons
@@ -136,6 +137,8 @@ class Lifecycle:
             self._dispatch.reconsider()
         for backfill_id in list(dag.queued):
             self._start_queued(dag, backfill_id, obstacle)
+        if dag.pauses_when_idle and not (dag.running_ids or dag.queued):
+            draining.pause_if_drained(c.db, dag.dag_id)
         may_create = not (dag.is_paused or dag.is_draining or obstacle)
         for run in self._slots.due_runs(dag, may_create):
             self._start(dag, run)

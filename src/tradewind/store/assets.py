@@ -31,7 +31,7 @@ _CONSUMERS = Prepared(
         .join(t.dag, t.dag.c.dag_id == _use.dag_id)
         .where(_use.by == sa.bindparam("by"), _use.value == sa.bindparam("value"), _use.role == "schedule")
         # As in Airflow, a paused DAG misses what happens meanwhile. One whose file is away for a moment does not.
-        .where(~t.dag.c.is_paused)
+        .where(~t.dag.c.is_paused, ~t.dag.c.is_draining)
     )
 )
 _DELIVER = Prepared(lambda _: t.asset_delivery.insert().values(binds(t.asset_delivery, ["dag_id", "event_id"])))

@@ -12,6 +12,7 @@ from tradewind.api import inputs
 from tradewind.api.errors import Refused
 from tradewind.api.routing import Call, Router
 from tradewind.operations import backfills as operations
+from tradewind.operations.draining import set_state
 from tradewind.queries.backfills import BACKFILL_RUNS, BACKFILLS, Backfill, BackfillRun
 from tradewind.queries.filters import Int64
 from tradewind.queries.listing import Search
@@ -69,7 +70,6 @@ def _stored(db: Connection, backfill_id: int) -> Backfill:
 def _asked(call: Call, body: BackfillBody) -> Iterator[tuple[operations.Request, list[Slot]]]:
     from tradewind.executors.once import Timetables
 
-    inputs.refuse_unsupported(body, "drain_dag")
     request = operations.Request(
         body.dag_id,
         inputs.parameter([body.from_date], datetime, ("body", "from_date")),
@@ -97,6 +97,8 @@ def list_backfills(call: Call, search: Search) -> Backfills:
 @router.route("POST", "")
 def create_backfill(call: Call, body: BackfillBody) -> Backfill:
     with _asked(call, body) as (request, slots), call.store.write() as db:
+        if body.drain_dag:
+            set_state(db, call.by, [body.dag_id], "draining")
         return _stored(db, operations.create(db, call.by, request, slots))
 
 

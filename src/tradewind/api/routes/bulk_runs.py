@@ -7,16 +7,16 @@ from sqlalchemy import Connection
 from tradewind.api import inputs
 from tradewind.api.bulk import MAX_ENTITIES, Batch, Bulk, BulkResult
 from tradewind.api.errors import Malformed, Problem
-from tradewind.api.routes.dags import DagPatch, wants_paused
+from tradewind.api.routes.dags import DagPatch, wanted_state
 from tradewind.api.routes.instance_changes import Mark, named_instances, state_by_hand
 from tradewind.api.routes.instances import Instances
 from tradewind.api.routes.runs import NewTasks, RunClear, RunPatch, Runs, clear_run, patch_run, to_clear
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid
 from tradewind.model.states import TaskState
-from tradewind.operations import dags as dag_operations
 from tradewind.operations import instances as operations
 from tradewind.operations import runs as run_operations
+from tradewind.operations.draining import set_state
 from tradewind.operations.instances import Selection
 from tradewind.queries import dags, runs
 from tradewind.queries.filters import EVERY, Int32
@@ -65,7 +65,7 @@ class _Dags(Batch[DagEntity]):
 
     def update(self, db: Connection, entities: list[DagEntity], mask: list[str] | None) -> None:
         for entity in entities:
-            dag_operations.set_paused(db, self.call.by, [entity.dag_id], wants_paused(entity, mask))
+            set_state(db, self.call.by, [entity.dag_id], wanted_state(entity, mask))
 
 
 class _Runs(Batch[RunEntity]):

@@ -1,6 +1,6 @@
 """DAGs: what they are, their tasks, versions and source, and pausing and deleting them."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,7 +10,9 @@ from tradewind.api import inputs
 from tradewind.api.errors import Malformed
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.states import SchedulingState
 from tradewind.operations import dags as operations
+from tradewind.operations.draining import set_state
 from tradewind.queries import dags, definitions, differences, files, runs, versions
 from tradewind.queries.dags import DAGS, TAGS, WARNINGS, Dag, DagWarning
 from tradewind.queries.definitions import DagDetails, Task
@@ -24,7 +26,7 @@ router = Router()
 
 class DagPatch(inputs.Body):
     is_paused: bool | None = None
-    scheduling_state: Literal["active", "draining", "paused"] | None = None
+    scheduling_state: SchedulingState | None = None
 
 
 class Dags(Struct):
@@ -57,14 +59,12 @@ class Stats(Struct):
     total_entries: int
 
 
-def wants_paused(body: DagPatch, update_mask: list[str] | None) -> bool:
+def wanted_state(body: DagPatch, update_mask: list[str] | None) -> SchedulingState:
     sent = inputs.changes(body, update_mask)
     paused, state = sent.get("is_paused"), sent.get("scheduling_state")
-    if state == "draining":
-        raise Invalid("Tradewind cannot drain a DAG: pause it once its runs have ended")
     if (paused is None) == (state is None):
         raise Malformed(("body",), "give either is_paused or scheduling_state")
-    return state == "paused" if paused is None else bool(paused)
+    return state or ("paused" if paused else "active")
 
 
 @router.route("GET", "/dags", lists=DAGS)
@@ -77,7 +77,7 @@ def get_dags(call: Call, search: Search, exclude_stale: bool = True) -> Dags:
 def patch_dags(
     call: Call, body: DagPatch, search: Search, exclude_stale: bool = True, update_mask: list[str] | None = None
 ) -> Dags:
-    paused = wants_paused(body, update_mask)
+    state = wanted_state(body, update_mask)
     if not (
         search.filters.get("dag_id_pattern", "").strip("| ")
         or search.filters.get("dag_id_prefix_pattern", "").strip("| ")
@@ -85,8 +85,8 @@ def patch_dags(
         raise Invalid("say which DAGs to change with dag_id_pattern or dag_id_prefix_pattern: ~ means all")
     with call.store.write() as db:
         page = DAGS.page(db, search.within(exclude_stale=exclude_stale, viewer=call.by.name))
-        operations.set_paused(db, call.by, [dag.dag_id for dag in page.items], paused)
-    state = "paused" if paused else "active"
+        set_state(db, call.by, [dag.dag_id for dag in page.items], state)
+    paused = state == "paused"
     return Dags([msgspec.structs.replace(d, is_paused=paused, scheduling_state=state) for d in page.items], page.total)
 
 
@@ -99,7 +99,7 @@ def get_dag(call: Call, dag_id: str) -> Dag:
 @router.route("PATCH", "/dags/{dag_id}")
 def patch_dag(call: Call, dag_id: str, body: DagPatch, update_mask: list[str] | None = None) -> Dag:
     with call.store.write() as db:
-        operations.set_paused(db, call.by, [dag_id], wants_paused(body, update_mask))
+        set_state(db, call.by, [dag_id], wanted_state(body, update_mask))
         return dags.get(db, dag_id)
 
 

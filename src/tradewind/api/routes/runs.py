@@ -14,6 +14,7 @@ from tradewind.api.routing import Call, Router
 from tradewind.model.states import RunState, RunType
 from tradewind.operations import instances as instance_operations
 from tradewind.operations import runs as operations
+from tradewind.operations.draining import set_state
 from tradewind.queries import dags, instances, runs
 from tradewind.queries.listing import Search
 from tradewind.queries.runs import RUNS, Run
@@ -89,11 +90,13 @@ def trigger_dag_run(call: Call, dag_id: str, body: Trigger) -> Run:
 
 
 def create_run(call: Call, dag_id: str, body: Trigger, run_type: RunType) -> Run:
-    inputs.refuse_unsupported(body, "partition_key", "bundle_version", "drain_dag")
+    inputs.refuse_unsupported(body, "partition_key", "bundle_version")
     start, end = body.data_interval_start, body.data_interval_end
     if (start is None) != (end is None):
         raise Malformed(("body",), "give both data_interval_start and data_interval_end, or neither")
     with call.store.write() as db:
+        if body.drain_dag:
+            set_state(db, call.by, [dag_id], "draining")
         run_pk = operations.trigger(
             db,
             call.by,

@@ -113,6 +113,9 @@ def bad_file(scene: Scene, dag_id: str) -> Finding | None:
 
 
 def paused(scene: Scene, dag_id: str) -> Finding | None:
+    if scene.dag(dag_id).is_draining:
+        text = "is draining: it creates no run, and pauses once those under way have ended"
+        return Finding("dag_paused", text, remedy("let it go on", "dags unpause", dag_id))
     if not scene.dag(dag_id).is_paused:
         return None
     audit = t.audit_event.c

@@ -38,6 +38,8 @@ dag = Table(
     metadata,
     key("dag_id", Name),
     required("is_paused", Boolean),
+    # It creates no runs, and pauses once it has none under way.
+    Column("is_draining", Boolean, nullable=False, server_default="0"),
     # No file defines it any more.
     required("is_stale", Boolean, False),
     required("has_import_errors", Boolean, False),

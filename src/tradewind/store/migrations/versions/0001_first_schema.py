@@ -152,6 +152,7 @@ def upgrade() -> None:
         "dag",
         sa.Column("dag_id", NAME, nullable=False),
         sa.Column("is_paused", sa.Boolean(), nullable=False),
+        sa.Column("is_draining", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("is_stale", sa.Boolean(), nullable=False),
         sa.Column("has_import_errors", sa.Boolean(), nullable=False),
         sa.Column("file", NAME, nullable=False),
