@@ -55,13 +55,20 @@ def test_a_file_is_shown_only_to_whoever_may_read_all_its_dags(estate, client_of
     def errors(client):
         return sorted(error["filename"] for error in client.read("/importErrors")["import_errors"])
 
-    assert (errors(viewer), errors(auditor)) == (["new.py", "sub/shop.py"], ["sub/pay.py"])
+    assert (errors(viewer), errors(auditor)) == (["sub/shop.py"], ["sub/pay.py"])
+    assert errors(client_of("Viewer", "User", "finance")) == ["new.py", "sub/pay.py", "sub/shop.py"]
+    viewer.read("/dags/new/why", expect=404)
+    assert "broken" in str(estate.read("/dags/new/why"))
     viewer.read("/dagSources/shop")
     with estate.store.write() as db:
         db.execute(t.dag.update().filter_by(dag_id="pay").values(file="dags/sub/shop.py"))
     viewer.read("/dagSources/shop", expect=403)
     assert viewer.get("/ui/dags/shop/code").status_code == 403
     assert "sub/shop.py" not in errors(viewer)
+    with estate.store.write() as db:
+        record.set_error(db, "dags/sub/shop.py", "KeyError: salaries", datetime.now(UTC))
+        record.flag_dags(db, ["shop"], has_import_errors=True)
+    assert ["salaries" in str(each.read("/dags/shop/why")) for each in (estate, viewer)] == [True, False]
 
 
 def test_a_change_of_access_control_holds_at_once(estate, client_of):

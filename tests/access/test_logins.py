@@ -113,6 +113,21 @@ def test_api_keys(api, client_of):
     script.read("/dags", expect=401)
 
 
+def test_the_key_of_someone_whom_the_provider_no_longer_confirms_stops(api, monkeypatch):
+    monkeypatch.setattr(sessions, "RECHECK_SECONDS", 0)
+    add_user(api.store, "ann", "Op")
+    key = api.post("/auth/keys", json={"name": "ci", "username": "ann"}).json()["key"]
+
+    def status(hours_since_login):
+        with api.store.write() as db:
+            db.execute(t.user.update().filter_by(username="ann").values(identity="https://id.example.com 7"))
+            logins.note(db, "ann", logins.PROVIDER, succeeded=True)
+            db.execute(t.login_attempt.update().values(at=datetime.now(UTC) - timedelta(hours=hours_since_login)))
+        return Client(api).get("/auth/me", headers={"Authorization": f"Bearer {key}"}).status_code
+
+    assert [status(hours) for hours in (23, 25, 0)] == [200, 401, 200]
+
+
 def test_an_api_key_expires(api):
     soon = datetime.now(UTC) + timedelta(hours=1)
     key = api.post("/auth/keys", json={"name": "ci", "expires_at": soon.isoformat()}).json()["key"]

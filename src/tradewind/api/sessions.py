@@ -174,11 +174,25 @@ class Sessions:
             user = users.find(db, key.username) if key else None
         if not (key and user and user.active) or (key.expires_at and key.expires_at <= now):
             raise Refused(401, "this API key is wrong, has expired or was revoked: create another")
+        if user.identity:
+            self._require_recent_login(user)
         if not key.last_used_at or now - key.last_used_at > timedelta(hours=1):
             with self._store.write() as db:
                 api_keys.note_use(db, key.key_id)
         expires = key.expires_at.timestamp() if key.expires_at else math.inf
         return Session(user.username, key.key_id, expires, user.roles, "api_key")
+
+    def _require_recent_login(self, user: users.User) -> None:
+        """A provider does not tell us who has left, so its word lasts no longer for a key than for a login."""
+        lifetime = timedelta(seconds=self._settings.api_auth.jwt_expiration_time)
+        with self._store.read() as db:
+            if logins.has_succeeded(db, user.username, logins.PROVIDER, lifetime):
+                return
+        raise Refused(
+            401,
+            f"this API key rests until {user.username} logs in again at {self._settings.base_url}, through OIDC: "
+            "for a script that runs unattended, have an Admin create a user of its own",
+        )
 
     def _of_basic(self, request: Request, credential: Credential) -> Session:
         try:

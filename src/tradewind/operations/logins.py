@@ -12,6 +12,8 @@ WINDOW = timedelta(minutes=10)
 KNOWN_FOR = timedelta(days=90)
 # Failures within the window: of one user from one origin; and, of a user from anywhere or of anyone from one origin.
 PER_PAIR, PER_EITHER = 5, 30
+# The origin of a login that the identity provider confirmed.
+PROVIDER = "oidc"
 _a = t.login_attempt.c
 
 
@@ -39,6 +41,11 @@ def note(db: Connection, username: str, origin: str, *, succeeded: bool) -> None
         outdated |= _a.succeeded & (_a.account == account) & (_a.origin == origin)
     db.execute(t.login_attempt.delete().where(outdated))
     db.execute(t.login_attempt.insert().values(account=account, origin=origin, succeeded=succeeded, at=now))
+
+
+def has_succeeded(db: Connection, username: str, origin: str, within: timedelta) -> bool:
+    latest = db.scalar(sa.select(_a.at).filter_by(account=_account(username), origin=origin, succeeded=True))
+    return latest is not None and datetime.now(UTC) - latest < within
 
 
 def forgive(db: Connection, username: str) -> None:

@@ -12,7 +12,7 @@ from tradewind.api.errors import Refused
 from tradewind.api.routing import Call, Router
 from tradewind.config.serving import role_mapping
 from tradewind.model.errors import Conflict, Invalid, NotFound
-from tradewind.operations import users
+from tradewind.operations import logins, users
 from tradewind.operations.audit import Actor, record
 
 router = Router("/auth/oidc")
@@ -90,6 +90,7 @@ def _admit(call: Call, claims: dict[str, Any], name: Any, groups: Any) -> users.
         elif fields["roles"]:
             user = users.create(db, Actor(name, "rest_api"), name, identity=identity, **fields)
         if admitted := fields["roles"] and user.active:
+            logins.note(db, user.username, logins.PROVIDER, succeeded=True)
             record(db, Actor(user.username, "rest_api"), "login", method="oidc")
     call.sessions.forget()
     if not admitted:

@@ -1,6 +1,7 @@
 """Why a DAG has no new run."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,6 +11,7 @@ from tradewind.insights.why.scene import Scene, subject_of
 from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, AssetsAll
 from tradewind.model.dag import DagDef
 from tradewind.model.states import UNFINISHED_RUNS, RunState, TaskState
+from tradewind.queries import visibility
 from tradewind.rules.assets import is_met
 from tradewind.rules.reasons import some_of, when
 from tradewind.rules.state import RunRecord
@@ -86,8 +88,12 @@ def _runs(scene: Scene, dag_id: str, own: list[RunRecord], *, follow_latest: boo
     return []
 
 
+def _shown_errors(scene: Scene) -> sa.Select[Any]:
+    return sa.select(t.import_error).where(visibility.shown_rows(scene.db, t.import_error))
+
+
 def _never_parsed(scene: Scene, dag_id: str) -> Finding:
-    for error in scene.db.execute(sa.select(t.import_error).order_by(t.import_error.c.file)):
+    for error in scene.db.execute(_shown_errors(scene).order_by(t.import_error.c.file)):
         if error.file.endswith(f"/{dag_id}.py"):
             return _broken(error.file, error.stack_trace, error.timestamp)
     raise dags.unknown_dag(dag_id)
@@ -106,7 +112,7 @@ def bad_file(scene: Scene, dag_id: str) -> Finding | None:
         return Finding("missing_file", text, stuck=True)
     if not row.has_import_errors:
         return None
-    error = scene.db.execute(sa.select(t.import_error).where(t.import_error.c.file == row.file)).first()
+    error = scene.db.execute(_shown_errors(scene).where(t.import_error.c.file == row.file)).first()
     if error is None:
         return _broken(row.file, row.warning or "an import error", row.last_parsed_time)
     return _broken(row.file, error.stack_trace, error.timestamp)
