@@ -2,8 +2,8 @@
 
     python benchmarks/long_history.py [--postgres] [--scale 0.2] [--all]
 
-Scale 1 is five million task instances. The calls are every GET of the OpenAPI document that reads stored things, on
-runs chosen at random, and the lists again across all DAGs with the filters and orders that people use.
+Scale 1 is five million task instances. The calls are every GET of the OpenAPI document that shows stored things,
+on recent runs, and the lists again across all DAGs with the filters and orders that people use.
 """
 
 import argparse
@@ -82,7 +82,7 @@ def subjects(engine):
 
 def calls_of(engine, subject):
     paths = [path for path, methods in engine.http.get("/openapi.json").json()["paths"].items() if "get" in methods]
-    paths = [path.removeprefix("/api/v2") for path in paths if re.match("/api/v2(?!/auth/|.*/wait$)", path)]
+    paths = [path.removeprefix("/api/v2") for path in paths if re.match("/api/v2(?!/auth/|/insights/|.*/wait$)", path)]
     return [path for path in paths if subject.keys() >= set(re.findall(r"{(\w+)}", path))] + MORE
 
 
@@ -106,9 +106,15 @@ def time_calls(engine, calls, chosen, title, show_all):
         print(f"  {p95[call]:7.1f} ms  {call}", flush=True)
 
 
-def time_chain(new, old, title):
-    hop = statistics.median(old._per_task("chain", old.size["hops"]) for _ in range(5))
-    print(f"{title}: chain {hop:.2f} ms per hop, {hop / new:.2f} times a new installation's (target 1.2)", flush=True)
+def chains(*benches):
+    """For each, the milliseconds per hop on the clock and of the server's CPU. They take turns, to meet equal noise."""
+
+    def once(bench):
+        before, hop = bench._cpu_seconds(), bench._per_task("chain", bench.size["hops"])
+        return hop, (bench._cpu_seconds() - before) * 1e3 / bench.size["hops"]
+
+    rounds = [[once(bench) for bench in benches] for _ in range(5)]
+    return [[statistics.median(kind) for kind in zip(*own, strict=True)] for own in zip(*rounds, strict=True)]
 
 
 @contextlib.contextmanager
@@ -137,7 +143,7 @@ def cleaning(engine):
         return engine.api("GET", ALL_RUNS, limit=1, order_by="run_after", run_type="scheduled")
 
     first, now = oldest(), datetime.now(UTC)
-    before = now - (now - datetime.fromisoformat(first["dag_runs"][0]["run_after"])) * 0.25
+    before = now - (now - datetime.fromisoformat(first["dag_runs"][0]["run_after"])) * 0.1
     command = [PROGRAM, "db", "clean", "--clean-before-timestamp", before.isoformat(), "-t", "dag_run", "-y"]
     with subprocess.Popen([*command, "--skip-archive"], env=engine.env, stdout=subprocess.DEVNULL) as process:
         try:
@@ -171,19 +177,21 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--all", action="store_true", help="print every call's figure")
     options, began = parser.parse_args(), time.monotonic()
-    with installation(options.postgres, 0) as bench:
-        new = statistics.median(bench._per_task("chain", bench.size["hops"]) for _ in range(5))
-    with installation(options.postgres, int(5_000_000 * options.scale)) as bench:
-        engine = bench.engine
+    with installation(options.postgres, int(5_000_000 * options.scale)) as old:
+        engine = old.engine
         chosen = subjects(engine)
         calls = calls_of(engine, chosen[0])
+        with installation(options.postgres, 0) as new:
+            (base, base_cpu), (hop, cpu) = chains(new, old)
+        print(f"A chain takes {base:.2f} ms per hop in a new installation, and here {cpu / base_cpu:.2f} times the CPU")
         for title, circumstances, samples in [
-            ("At rest", contextlib.nullcontext(), 20),
+            ("At rest", None, 20),
             ("Under 20 polling clients", polling(engine, chosen), 8),
             ("During `db clean`", cleaning(engine), 8),
         ]:
-            with circumstances:
-                time_chain(new, bench, title)
+            with circumstances or contextlib.nullcontext():
+                hop = chains(old)[0][0] if circumstances else hop
+                print(f"{title}: chain {hop:.2f} ms per hop, {hop / base:.2f} times the new one's (target 1.2)")
                 time_calls(engine, calls, chosen[:samples], title, options.all)
     print(f"This took {time.monotonic() - began:.0f} s")
 

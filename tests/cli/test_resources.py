@@ -187,6 +187,8 @@ def test_comments_in_env_files_and_doubtful_words_in_yaml(cli, tmp_path):
     cli("variables", "import", "a.env")
     cli("variables", "import", "a.yaml")
     assert "line 2" in cli("variables", "import", "b.env", code=1).err
+    (tmp_path / "c.json").write_text('{"A": "other", "F": {"value": 1, "description": "d", "remarks": "r"}}')
+    assert "wrap it" in cli("variables", "import", "c.json", code=1).err
     assert json.loads(cli("variables", "export", "-").out) == {
         "A": "x # y", "B": "x#y", "C": {"n": "a #1"}, "D": ["no", "1:30", "010", True, 2.5, None],
     }  # fmt: skip

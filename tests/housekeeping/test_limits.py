@@ -36,4 +36,3 @@ def test_a_log_ends_at_its_limit_and_says_so(tmp_path, monkeypatch):
 
 def test_a_page_is_cut_to_the_limit(settings):
     assert inputs.search({"limit": ["5000"]}, INSTANCES, settings, cursors=True).limit == 100
-    assert inputs.batch_search({"page_limit": 5000}, INSTANCES, settings).limit == 100

@@ -74,9 +74,19 @@ def delete(key: str) -> None:
     print(f"Variable {key} deleted" if deleted else f"Variable {key} did not exist")
 
 
-def _is_described(entry: Any) -> bool:
-    """Whether a file's entry is a value with its description, rather than a value that is an object."""
-    return isinstance(entry, dict) and "value" in entry and entry.keys() <= {"value", "description"}
+def _has_value(entry: Any) -> bool:
+    return isinstance(entry, dict) and "value" in entry
+
+
+def _parts(key: str, entry: Any) -> tuple[Any, str | None]:
+    """A file's entry is a value with its description, or else a value, which may be an object."""
+    if _has_value(entry) and entry.keys() > {"value", "description"}:
+        raise Invalid(f'the Variable {key!r} has more than a value and a description: drop that, or wrap it in "value"')
+    if not (_has_value(entry) and entry.keys() <= {"value", "description"}):
+        return entry, None
+    if not isinstance(entry.get("description"), str | None):
+        raise Invalid(f"the description of the Variable {key!r} is not text: put it in quotes")
+    return entry["value"], entry.get("description")
 
 
 @app.command("import")
@@ -96,9 +106,7 @@ def import_variables(
         if skipped and existing == "fail":
             raise Conflict(f"these keys exist already: {', '.join(sorted(skipped))}. Use -a skip or -a overwrite")
         for key, entry in entries.items():
-            value, description = (entry["value"], entry.get("description")) if _is_described(entry) else (entry, None)
-            if not isinstance(description, str | None):
-                raise Invalid(f"the description of the Variable {key!r} is not text: put it in quotes")
+            value, description = _parts(key, entry)
             if key not in skipped:
                 variables.put(db, by, key, value if isinstance(value, str) else json.dumps(value), description)
     print(f"{len(entries) - len(skipped)} of {len(entries)} variables successfully updated.")
@@ -124,6 +132,6 @@ def export_variables(file: str) -> None:
     with installation() as store, store.read() as db:
         for variable in VARIABLES.all(db):
             value = _exported(variable.value)
-            described = variable.description is not None or _is_described(value)
+            described = variable.description is not None or _has_value(value)
             entries[variable.key] = {"description": variable.description, "value": value} if described else value
     files.write(file, json.dumps(entries, indent=4, ensure_ascii=False) + "\n", f"{len(entries)} Variables")

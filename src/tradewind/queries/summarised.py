@@ -34,14 +34,14 @@ _OF_GROUP = re.compile(r"state|pool|queue|operator|try_number|(pool|queue)_name_
 _OF_RANGE = re.compile(rf"({'|'.join(_RANGED)})_(gte?|lte?)")
 # With one of these, the indexes lead to few runs.
 _NARROW = {"dag_run_id", "dag_run_ids", "run_pk", "in_unfinished_run"}
-# To read so many summaries' runs is no better than to leave the plan to the database.
-_MANY = 150
+# To pick out the runs of so many instances is no better than to leave the plan to the database.
+_MANY = 150_000
 _OUTDATED = sa.select(t.outdated_summary.c.summary_id)
 _READ_OUTDATED = Prepared(lambda _: _OUTDATED.distinct())
-# Left to itself, PostgreSQL scans all runs in several processes to find a hundred.
-_BY_INDEX = "SET LOCAL random_page_cost = 1; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off"
+# Left to itself, PostgreSQL scans all runs in several processes to find a hundred, and plans without seeing the ids.
+_BY_INDEX = "random_page_cost = 1, max_parallel_workers_per_gather = 0, jit = off, plan_cache_mode = force_custom_plan"
+_BEGIN = "; SET LOCAL ".join(["BEGIN ISOLATION LEVEL REPEATABLE READ", *_BY_INDEX.split(", ")])
 _STATES, _EPOCH = sorted(TaskState), datetime(1970, 1, 1, tzinfo=UTC)
-_IN_RUNS = f.Filter(list[int], lambda b: AmongIds(t.task_instance.c.dag_run_id, b[0]), lambda ids, _: [_text(ids)])
 
 
 class _Part(NamedTuple):
@@ -59,7 +59,8 @@ class _Part(NamedTuple):
 class SummarisedListing(Listing[T]):
     @functools.cached_property
     def _plain(self) -> Listing[T]:
-        filters = self.filters | {"in_runs": _IN_RUNS}
+        # A page begins at the runs, which it shows. A count needs no more than the instances.
+        filters = self.filters | {"of_runs": _among(t.dag_run.c.id), "in_runs": _among(t.task_instance.c.dag_run_id)}
         return Listing(self.table, self._select, self._shape, filters, self.orders, self.default_order)
 
     def count(self, db: Connection, filters: Mapping[str, Any], *, capped: bool = False) -> int:
@@ -67,9 +68,9 @@ class SummarisedListing(Listing[T]):
             return self._plain.count(db, filters, capped=capped)
         with _one_moment(db):
             parts = self._survey(db, filters, ())
-            unsettled = [part.id for part in parts if not part.is_exact]
-            total = sum(part.at_most for part in parts if part.is_exact)
-            if total or len(unsettled) < _MANY:
+            unsettled, total = [part for part in parts if not part.is_exact], 0
+            if sum(part.at_most for part in unsettled) < _MANY:
+                total = sum(part.at_most for part in parts if part.is_exact)
                 filters = {**filters, "in_runs": self._runs(db, filters, unsettled)}
             if not (capped and total >= COUNT_LIMIT):
                 total += self._plain.count(db, filters, capped=capped)
@@ -86,13 +87,13 @@ class SummarisedListing(Listing[T]):
             take = 1 + bisect_left(list(accumulate(part.at_most for part in parts)), search.offset + search.limit)
             while True:
                 states = {"state": list({part.state for part in parts[:take]})} if _by_state(known) else {}
-                summaries = [part.id for part in parts[:take]]
-                runs = self._runs(db, {**search.filters, **states}, summaries) if take < _MANY else None
-                rows = self._plain._rows(db, search.within(in_runs=runs), backwards, position or ())
+                is_few = sum(part.at_most for part in parts[:take]) < _MANY
+                runs = self._runs(db, {**search.filters, **states}, parts[:take]) if is_few else None
+                rows = self._plain._rows(db, search.within(of_runs=runs), backwards, position or ())
                 needed = len(parts)
                 if len(rows) == search.limit:  # Only what sorts before the page's last row could still change it.
                     needed = bisect_right(parts, _ranks(rows[-1][-len(keys) :], known), key=lambda part: part.first)
-                if needed <= take or take >= _MANY:
+                if needed <= take or not is_few:
                     return [row[: -len(keys)] for row in rows] if position is None else rows
                 take = min(needed, 4 * take)
 
@@ -112,11 +113,13 @@ class SummarisedListing(Listing[T]):
             )
         return parts
 
-    def _runs(self, db: Connection, filters: Mapping[str, Any], summaries: list[int]) -> list[int]:
-        """The runs of these summaries that may have matches, and those that no true summary covers."""
+    def _runs(self, db: Connection, filters: Mapping[str, Any], parts: list[_Part]) -> list[int]:
+        """The runs of these parts that may have matches, and those that no true summary covers."""
         form, values = self._bind(db, filters)
         unknown = [0, *(summary for (summary,) in _READ_OUTDATED.rows(db))]
-        rows = self._runs_statement(form).rows(db, **values, chosen=_text(summaries), unknown=_text(unknown))
+        rows = self._runs_statement(form).rows(
+            db, **values, chosen=_text([p.id for p in parts]), unknown=_text(unknown)
+        )
         return [run for (run,) in rows]
 
     @functools.lru_cache(128)  # noqa: B019
@@ -160,6 +163,10 @@ def _by_state(keys: Sequence[tuple[str, bool]]) -> bool:
     return bool(keys) and keys[0][0] == "state"
 
 
+def _among(column: f.Expression) -> f.Filter:
+    return f.Filter(list[int], lambda binds: AmongIds(column, binds[0]), lambda ids, _: [_text(ids)])
+
+
 def _text(ids: list[int]) -> str:
     return ",".join(map(str, ids))
 
@@ -193,7 +200,7 @@ def _one_moment(db: Connection) -> Iterator[None]:
     if driver.in_transaction if is_sqlite else driver.info.transaction_status:
         yield
         return
-    driver.execute("BEGIN" if is_sqlite else f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_BY_INDEX}")
+    driver.execute("BEGIN" if is_sqlite else _BEGIN)
     try:
         yield
     finally:
