@@ -162,7 +162,10 @@ class ExecutionApi:
         if isinstance(asked.request, FindInstances):
             self._await_scheduler(asker)
         if needs_backend(self._settings, asked):
-            host = self._secrets.get()
+            try:
+                host = self._secrets.get(timeout=0.5)  # A slow backend must not take all of the server's threads.
+            except queue.Empty:
+                raise Unavailable("the secrets backend is busy") from None
             try:
                 return host.serve(asker, asked)
             finally:
