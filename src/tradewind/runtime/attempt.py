@@ -148,16 +148,7 @@ class _Attempt:
         return outcomes.succeeded(self.ti, result)
 
     def _render(self) -> BaseOperator:
-        task, context = self.ti.task, self.context
-        if isinstance(task, MappedOperator):
-            task = context["task"] = self.ti.task = task.instance_for(context)
-        if task._params is not None or task.dag.params.params:
-            context["params"]
-        if context["dag_run"].info.conf:
-            task.params = context["params"]
-        if type(task).prepare_template is not BaseOperator.prepare_template:
-            task.resolve_template_files()
-        task.render_template_fields(context)
+        task = _render(self.ti)
         self.rendered = True
         link.tell(Started(_fields(task)))
         return task
@@ -181,6 +172,29 @@ class _Attempt:
         except Exception as error:
             print(f"The map_index_template could not be rendered: {error}", file=sys.stderr)
             return None
+
+
+def _render(ti: TaskInstance) -> BaseOperator:
+    task, context = ti.task, ti.context
+    if isinstance(task, MappedOperator):
+        task = context["task"] = ti.task = task.instance_for(context)
+    if task._params is not None or task.dag.params.params:
+        context["params"]
+    if context["dag_run"].info.conf:
+        task.params = context["params"]
+    if type(task).prepare_template is not BaseOperator.prepare_template:
+        task.resolve_template_files()
+    task.render_template_fields(context)
+    return task
+
+
+def rendered_fields(ti: TaskInstance) -> dict[str, Any]:
+    """What an attempt would report, without one."""
+    contexts.current.append(ti.context)
+    try:
+        return _fields(_render(ti))
+    finally:
+        contexts.current.pop()
 
 
 def _fields(task: BaseOperator) -> dict[str, Any]:

@@ -122,6 +122,9 @@ def paused(scene: Scene, dag_id: str) -> Finding | None:
     if scene.dag(dag_id).is_draining:
         text = "is draining: it creates no run, and pauses once those under way have ended"
         return Finding("dag_paused", text, remedy("let it go on", "dags unpause", dag_id))
+    if (cutover := scene.dag(dag_id).cutover) and not cutover.creates_runs:
+        go_on = remedy(f"carry out the {cutover.command}", f"airflow {cutover.command}", dag_id)
+        return Finding("cutover", str(cutover), go_on, stuck=True)
     if not scene.dag(dag_id).is_paused:
         return None
     audit = t.audit_event.c
@@ -137,7 +140,8 @@ def paused(scene: Scene, dag_id: str) -> Finding | None:
 def held_back(scene: Scene, dag_id: str, *, needs_file: bool) -> Finding | None:
     """For a run or an instance: that its DAG stands in the way."""
     row = scene.dag(dag_id)
-    if row.is_paused or (needs_file and (row.is_stale or row.has_import_errors)):
+    is_airflows = row.cutover and not row.cutover.starts_runs
+    if row.is_paused or is_airflows or (needs_file and (row.is_stale or row.has_import_errors)):
         return Finding("held", "waits for its DAG", leads=[Subject(dag_id)])
     return None
 

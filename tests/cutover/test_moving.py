@@ -1,0 +1,154 @@
+"""The order of the steps, with a failure before each request. integration/cutover has the real servers."""
+
+import contextlib
+import itertools
+from datetime import timedelta
+from urllib.parse import unquote
+
+import pytest
+
+from tests.support import airflow_database as a
+from tests.support.simulation import USER, dag, task
+from tradewind.cutover import moving
+from tradewind.cutover.compare import is_same
+from tradewind.cutover.database import Database
+from tradewind.cutover.hand_back import HandBack
+from tradewind.cutover.take_over import TakeOver
+from tradewind.model.errors import Conflict
+from tradewind.schedules import DeltaInterval
+from tradewind.store import tables as t
+
+
+class Server(Database):
+    """As much of the API as a move uses, over the database."""
+
+    def __init__(self, airflow, sim):
+        super().__init__(airflow.url)
+        self.airflow, self.sim, self.url = airflow, sim, "http://airflow"
+        self.beats, self.requests_left, self.on_pause = itertools.count(), -1, lambda: None
+
+    def call(self, method, path, body=None, **_):
+        self.sim.step()
+        cutover = self.sim.rows(t.dag)[0].cutover
+        assert self.paused_flags()["d"] or not (cutover and cutover.starts_runs)
+        self.requests_left -= 1
+        if self.requests_left == 0:
+            raise KeyboardInterrupt
+        match method, unquote(path).split("/")[1:]:
+            case "GET", ["health"]:
+                return {"scheduler": {"status": "healthy", "latest_scheduler_heartbeat": next(self.beats)}}
+            case "GET", ["dags", dag_id]:
+                return {"is_paused": self.paused_flags()[dag_id]}
+            case "PATCH", ["dags", _]:
+                self.airflow.do(a.dag.update().values(body))
+                self.on_pause()
+            case "POST", ["dags", dag_id, "dagRuns"]:
+                run = {"run_id": body["dag_run_id"], "execution_date": body["logical_date"], "run_type": "manual"}
+                self.airflow.add(a.dag_run, dag_id=dag_id, state="queued", **run)
+            case "PATCH", ["dags", _, "dagRuns", run_id]:
+                self.airflow.do(a.dag_run.update().filter_by(run_id=run_id).values(body))
+            case _:
+                raise AssertionError(path)
+        return None
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def find_runs(self, dag_id, **_):
+        return self.runs(dag_id)
+
+    def unfinished(self, dag_id):
+        return [run for run in self.runs(dag_id) if run["state"] in ("queued", "running")]
+
+    def instances(self, dag_id, run_id):
+        return self.contents(dag_id, [run_id]).instances
+
+
+@pytest.fixture
+def api(sim, airflow, monkeypatch):
+    monkeypatch.setattr(moving.time, "sleep", lambda _: sim.step())
+    options = {"schedule": DeltaInterval(timedelta(hours=1)), "start_date": airflow.start, "catchup": True}
+    tasks = task("a", depends_on_past=True), task("b", "a")
+    sim.add(dag("d", *tasks, end_date=airflow.hour(3), **options), paused=True)
+    airflow.run(0, tasks={"a": "success", "b": "success"})
+    with contextlib.closing(Server(airflow, sim)) as server:
+        yield server
+
+
+def take_over(api):
+    TakeOver(api.sim.store, api, USER, ["d"], print, 0.2).run(api, patience=0)
+
+
+def hand_back(api):
+    HandBack(api.sim.store, api, USER, ["d"], print, 0.2).run()
+
+
+def with_failures(move, api):
+    for count in itertools.count(1):
+        api.requests_left = count
+        with contextlib.suppress(KeyboardInterrupt):
+            move(api)
+            break
+    api.requests_left = -1
+    return count
+
+
+def run_all(sim):
+    ran = []
+    sim.step()
+    while running := sim.running():
+        for process in running.values():
+            ran.append((process.job.run.logical_date, process.job.instance.task_id))
+            sim.finish(process)
+    return sorted(ran)
+
+
+def test_each_task_of_each_slot_runs_once_whichever_request_fails(sim, airflow, api):
+    def create_a_run_after_all():
+        api.on_pause = lambda: None
+        airflow.run(2, "queued", {"a": None, "b": None})
+
+    airflow.run(1, "running", {"a": "success", "b": None})
+    api.on_pause = create_a_run_after_all
+    assert with_failures(take_over, api) > 5
+    assert run_all(sim) == [(airflow.hour(n), name) for n, name in [(1, "b"), (2, "a"), (2, "b"), (3, "a"), (3, "b")]]
+    assert with_failures(hand_back, api) > 2
+    assert [(run["logical_date"], run["state"]) for run in api.runs("d")] == [
+        (airflow.hour(n), "success") for n in range(4)
+    ]
+    assert api.paused_flags() == {"d": False}
+    take_over(api)
+    assert run_all(sim) == [] and len(sim.rows(t.dag_run)) == 4
+
+
+def test_a_failure_in_airflow_still_holds_back_what_depends_on_the_past(sim, airflow, api):
+    airflow.run(1, "failed")
+    take_over(api)
+    assert run_all(sim) == []
+    assert any("waits for a (failed) of run r1" in (row.reason or "") for row in sim.rows(t.task_instance))
+
+
+@pytest.mark.parametrize("state", ["running", "deferred"])
+def test_work_in_flight_is_waited_for_and_a_half_take_over_can_be_undone(sim, airflow, api, state):
+    airflow.run(1, "running", {"a": state})
+    with pytest.raises(Conflict, match=r"gave up waiting for .*tasks in Airflow: d\.a"):
+        take_over(api)
+    assert run_all(sim) == []
+    assert api.paused_flags() == {"d": state == "running"}
+    hand_back(api)
+    assert api.paused_flags() == {"d": False} and sim.rows(t.dag)[0].cutover.step == "imported"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "same"),
+    [
+        ("psql -p *** x", "psql -p secret x", True),
+        ("psql -p *** x", "psql -p secret y", False),
+        ("('a', 1)", ["a", 1], True),
+        ("('a', 1)", ["a", 2], False),
+        ({"a": ["x"]}, {"a": ["x", "y"]}, False),
+        ("x", None, False),
+    ],
+)
+def test_rendered_fields_are_compared_as_airflow_stores_them(theirs, ours, same):
+    assert is_same(theirs, ours) is same
