@@ -13,6 +13,7 @@ from tests.support.server import Server, until
 from tradewind.api import chores
 
 ORDERS = """
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from tradewind import DAG, record_usage, task
 
 with DAG("orders", tags=["=cmd|x"], default_args={"owner": "ada"}, owner_links={"ada": "mailto:ada@example.com"}):
@@ -29,7 +30,10 @@ with DAG("orders", tags=["=cmd|x"], default_args={"owner": "ada"}, owner_links={
     def wrong():
         record_usage(rows="many")
 
-    load() >> [check(), wrong()]
+    load() >> [check(), wrong(), TriggerDagRunOperator(task_id="start", trigger_dag_id="child")]
+
+with DAG("child"):
+    task(lambda: None, task_id="work")()
 """
 LATE = """
 import os
@@ -86,8 +90,9 @@ def test_the_report_in_each_form(server):
 def test_the_estate_and_the_path_in_each_form(server):
     assert "orders" in [dag["dag_id"] for dag in json.loads(out(server, "estate", "-o", "json"))["dags"]]
     assert "orders" in server.request("GET", "/insights/estate", format="csv", section="dags").text
-    steps = server.api("GET", "/insights/criticalPath", dag_id="orders", task_id="check")["steps"]
-    assert [step["task_id"] for step in steps if step["kind"] == "work"] == ["load", "check"]
+    server.runs("child")[0].wait()
+    steps = server.api("GET", "/insights/criticalPath", dag_id="child")["steps"]
+    assert [step["task_id"] for step in steps if step["kind"] == "work"] == ["load", "work"]
     assert "Shortened, it would" in out(server, "critical-path", "orders", "--shorten", "orders.load=1")
     assert server.request("GET", "/insights/criticalPath", dag_id="nope").status_code == 404
 

@@ -53,6 +53,17 @@ def test_retries_reruns_and_usage_are_told_apart(sim):
     assert [[row.name for row in ask(sim, by=by).rows] for by in ("owner", "tag")] == [["ada"], ["x"]]
 
 
+def test_a_crash_during_a_retry_is_no_rerun(sim):
+    sim.add(dag("d", task("a", retries=1, retry_delay=0)))
+    sim.trigger("d")
+    sim.finish("a", Failed(error="boom"))
+    sim.restart()
+    sim.finish("a")
+    found = ask(sim)
+    assert (found.totals.reruns, found.totals.tries) == (0, 3)
+    assert {each.cause for each in found.failures} == {"code", "infrastructure"}
+
+
 def test_slots_are_charged_for_work_and_for_poking_but_not_for_deferring(sim):
     sim.do(pools.put, "one", 1)
     sensors = task("poke", sensor="poke"), task("defer", sensor="deferred")

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from tradewind.insights.estate.graph import Web
 from tradewind.insights.path.network import Event, Place
 from tradewind.insights.path.pools import PoolUse
+from tradewind.insights.report.failures import was_retried
 from tradewind.model.dag import DagLink
 from tradewind.model.states import FAILURES, RunType, TaskState, TriggerRule
 from tradewind.queries.visibility import shown
@@ -219,11 +220,9 @@ class PastRun:
         upstream = functools.partial(self._upstream, instance, one.start_date)
         ready = Event(scheduled.timestamp(), "other", place, after(before or self.start, upstream), "not yet scheduled")
         if before:
-            last = tries[number - 1]
-            is_retry = last.state == TaskState.FAILED and last.try_number <= last.max_tries == one.max_tries
-            ready.kind, ready.detail = (
-                ("retry", "the delay before the next try") if is_retry else ("rerun", "until it was cleared")
-            )
+            is_retry = was_retried(tries[number - 1], one)
+            ready.kind = "retry" if is_retry else "rerun"
+            ready.detail = "the delay before the next try" if is_retry else "until it was cleared"
 
         def slot() -> list[Event | None]:
             queued = min(one.queued_dttm or one.start_date, one.start_date)

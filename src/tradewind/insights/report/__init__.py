@@ -103,7 +103,7 @@ def report(store: Store, settings: Settings, question: Question, now: datetime |
 
     def tally_of(period: _Period) -> tuple[Tally, list[Row]]:
         tally = Tally(zone, period[0].date().isoformat(), by_task=question.by == "task")
-        for dag_id, days in days_of(store, rows, *period):
+        for dag_id, days in days_of(store, rows, *period, by_task=question.by == "task"):
             tally.add(dag_id, days)
         if question.by == "dag":
             return tally, [tally.row(dag_id, [dag_id], dag_id=dag_id) for dag_id in tally.dags]

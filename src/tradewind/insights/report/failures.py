@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Literal
+from typing import Any, Literal
 
 Cause = Literal["upstream", "data", "infrastructure", "rerun", "code", "unknown"]
 LONGEST = 300
@@ -14,7 +14,8 @@ _CAUSES: list[tuple[Cause, str]] = [
     ("code", r"TemplateNotFound|TemplateSyntaxError|UndefinedError|syntax error|exit code 127"),
     ("upstream", r"SensorTimeout|Sensor has timed out|External(Task|TaskGroup|Dag)\w*Error|of DAG \S+ is in the state"),
     ("infrastructure", r"quota|rate.?limit|too many (requests|conn)|throttl|resources? ?ex(hausted|ceeded)"),
-    ("infrastructure", r"out of memory|MemoryError|OOMKilled|SIG(KILL|TERM)|killed by|its process |went down|evicted"),
+    ("infrastructure", r"out of memory|MemoryError|OOMKilled|SIG(KILL|TERM)|killed by|its process |evicted"),
+    ("infrastructure", r"^Tradewind (was|went) |^its worker |^it was still queued|^the installation no longer"),
     ("infrastructure", r"timeout(error|exception)?\b|timed out|DeadlineExceeded|zombie|heartbeat|deadlock|is locked"),
     ("infrastructure", r"Connection\w*Error|connection (refused|reset|closed|failed)|could not connect|broken ?pipe"),
     ("infrastructure", r"name resolution|not known|unreachable|unavailable|no space left|SSL\w*Error|exit code 137"),
@@ -35,6 +36,14 @@ _VARYING = re.compile(
     r"""(?P<value>'[^']*[^\w.'][^']*'|"[^"]*[^\w."][^"]*"|(?<==)\([^)]*\))|'[A-Za-z_.]*'|"[A-Za-z_.]*\""""
     r"|(?P<number>\b(?=[a-f-]*\d)[\da-f-]{8,}\b|\d+(?:[-:.,T+]\d+)*)"
 )
+
+
+def was_retried(one: Any, after: Any) -> bool:
+    """Whether a try followed another by itself. A clear grants the retries anew, and an interruption grants one."""
+    granted = after.max_tries - one.max_tries - (after.reason or "").startswith(("Tradewind ", "its worker "))
+    return bool(
+        one.state == "failed" and one.reason != "it was cleared" and one.try_number <= one.max_tries and granted <= 0
+    )
 
 
 @functools.lru_cache(maxsize=4096)

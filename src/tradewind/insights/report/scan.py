@@ -12,7 +12,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from tradewind.insights.deadlines import Deadlines
-from tradewind.insights.report.failures import LONGEST, Cause, classify
+from tradewind.insights.report.failures import LONGEST, Cause, classify, was_retried
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.queries.sql import SecondsUntil, _Spelt
 from tradewind.store import dags
@@ -90,7 +90,9 @@ class Day(Struct, array_like=True, gc=False):
     # By pool: instances, and the time that they waited.
     pools: dict[str, tuple[int, float]] = {}
     errors: list[Error] = []
-    # A `TaskDay` for each task, encoded, since only a report by task reads them.
+    # In the order of `paces`.
+    successes: tuple[int, ...] = ()
+    # A `TaskDay` for each task, encoded.
     tasks: bytes = b"\x80"
 
 
@@ -139,8 +141,9 @@ class Scan:
         self._usage()
         self._runs(deadlines)
         for key, tasks in self._tasks.items():
-            self._days[key].sums = total([task.sums for task in tasks.values()])
-            self._days[key].tasks = msgspec.msgpack.encode(tasks)
+            day = self._days[key]
+            day.sums, day.tasks = total([task.sums for task in tasks.values()]), msgspec.msgpack.encode(tasks)
+            day.successes = tuple(tasks[task_id].successes for task_id in day.paces)
         return self._days
 
     def _within(self, start: Any) -> Any:
@@ -221,8 +224,7 @@ class Scan:
             is_sensor = self._waiting(own.version_id, task_id, own.operator)[0]
             for one, after in zip(history, [*history[1:], None], strict=True):
                 has_failed = one.state == TaskState.FAILED and one.reason != "it was cleared"
-                # A clear grants the retries anew, and a retry does not.
-                is_retry = bool(after and has_failed and one.try_number <= one.max_tries == after.max_tries)
+                is_retry = bool(after and was_retried(one, after))
                 retried |= is_retry
                 if after and not is_retry and one.state in (TaskState.SUCCESS, TaskState.FAILED) and after.counts:
                     self._add(key, task_id, Sums(reruns=1))

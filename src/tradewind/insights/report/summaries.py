@@ -28,7 +28,7 @@ _r, _s = t.dag_run.c, t.day_summary.c
 
 
 def days_of(
-    store: Store, dag_ids: Collection[str], start: datetime, end: datetime
+    store: Store, dag_ids: Collection[str], start: datetime, end: datetime, *, by_task: bool = False
 ) -> Iterator[tuple[str, dict[str, Day]]]:
     """Each DAG that has runs in the period, with its days in order. Times are in UTC."""
     decode, now = msgspec.msgpack.Decoder(Day).decode, datetime.now(UTC)
@@ -37,14 +37,13 @@ def days_of(
         deadlines, groups = Deadlines(db), _groups(db, dag_ids, start, end)
         by_dag = [list(keys) for _, keys in groupby(sorted(groups), lambda key: key[0])]
         for some in (by_dag[n : n + _DAGS_AT_ONCE] for n in range(0, len(by_dag), _DAGS_AT_ONCE)):
-            stored = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data).where(
-                _s.dag_id.in_([keys[0][0] for keys in some]), _s.day.between(start.date(), end.date())
-            )
-            days: dict[Key, Day] = {
-                (dag_id, day): decode(data)
-                for dag_id, day, fingerprint, data in db.execute(stored).all()
-                if (group := groups.get((dag_id, day))) and group[0] == fingerprint
-            }
+            stored = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data, _s.tasks if by_task else sa.null())
+            asked = _s.dag_id.in_([keys[0][0] for keys in some]), _s.day.between(start.date(), end.date())
+            days: dict[Key, Day] = {}
+            for dag_id, when, fingerprint, data, tasks in db.execute(stored.where(*asked)).all():
+                if (group := groups.get((dag_id, when))) and group[0] == fingerprint:
+                    day = days[dag_id, when] = decode(data)
+                    day.tasks = tasks or day.tasks
             missing = [key for keys in some for key in keys if key not in days]
             for is_whole in (True, False):
                 for keys in _batches([key for key in missing if bool(groups[key][0]) == is_whole], groups):
@@ -90,13 +89,14 @@ def _keep(store: Store, days: list[tuple[Key, str, Day]]) -> None:
             "dag_id": dag_id,
             "day": date.fromisoformat(day),
             "fingerprint": fingerprint,
-            "data": msgspec.msgpack.encode(sums),
+            "data": msgspec.msgpack.encode(msgspec.structs.replace(sums, tasks=b"")),
+            "tasks": sums.tasks,
         }
         for (dag_id, day), fingerprint, sums in days
     ]
     # A report is right without this, as for a database user who may only read.
     with contextlib.suppress(TradewindError, sa.exc.DBAPIError), store.write() as db:
-        db.execute(upsert(db, t.day_summary, ["fingerprint", "data"]), rows)
+        db.execute(upsert(db, t.day_summary, ["fingerprint", "data", "tasks"]), rows)
 
 
 def refresh(settings: Settings, store: Store) -> None:

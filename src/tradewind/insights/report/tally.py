@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
-from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -90,14 +89,13 @@ class Tally:
             self._add_tasks(dag_id, days.values(), is_daily)
 
     def _find_slower(self, dag_id: str, days: dict[str, Day]) -> None:
-        paces, tasks_on = [day.paces for day in days.values()], cache(lambda date: _tasks_of(days[date].tasks))
+        paces = [day.paces for day in days.values()]
         for task_id in dict.fromkeys(chain.from_iterable(paces[-3:])):
             series = [pace[task_id] for pace in paces if task_id in pace]
             if at := step_up(series):
                 since, was = [date for date, day in days.items() if task_id in day.paces][at:], median(series[:at])
-                lost = (
-                    sum(tasks_on(date)[task_id].successes * (days[date].paces[task_id] - was) for date in since) / HOUR
-                )
+                counts = (days[date].successes[list(days[date].paces).index(task_id)] for date in since)
+                lost = sum(count * (mean - was) for count, mean in zip(counts, series[at:], strict=True)) / HOUR
                 self.slower.append(Slower(dag_id, task_id, since[0], was, median(series[at:]), lost))
 
     def _add_tasks(self, dag_id: str, days: Iterable[Day], is_daily: bool) -> None:

@@ -24,6 +24,8 @@ day_summary = Table(
     key("day", Date),
     required("fingerprint", Text),
     required("data", LargeBinary),
+    # Most of the row, which only a report by task reads.
+    required("tasks", LargeBinary),
 )
 
 # The deadlines that someone has been warned of.

@@ -460,6 +460,7 @@ def upgrade() -> None:
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.Column("tasks", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("day_summary_dag_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("dag_id", "day", name=op.f("day_summary_pk")),
     )
