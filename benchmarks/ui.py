@@ -68,7 +68,7 @@ def browse(engine, **work):
     token = engine.http.headers["Authorization"].split()[1]
     given = {"url": str(engine.http.base_url), "token": token, "airflow": engine.program.name == "airflow", **work}
     script = ROOT / "ui/e2e/measure.js"
-    return json.loads(subprocess.check_output(["node", script], input=json.dumps(given), text=True, timeout=900))
+    return json.loads(subprocess.check_output(["node", script], input=json.dumps(given), text=True, timeout=600))
 
 
 def usual_pages(program, pages, scale):
@@ -146,7 +146,7 @@ def main():
                 if theirs
                 else ""
             )
-            print(f"{title}: {page[key]:.0f} ms{beside} (target: 5 times)")
+            print(f"{title}: {page[key]:.0f} ms{beside} (target: 5 times sooner than Airflow)")
     beside = f"; Airflow {theirs['DAG list']['script'] / 1000:.0f} kB" if theirs else ""
     print(f"Script for the first page, as sent: {ours['DAG list']['script'] / 1000:.0f} kB{beside} (target: under 300)")
 

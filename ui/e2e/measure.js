@@ -9,8 +9,12 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** In a page: when a frame has been painted with something that matches. */
 const WATCH = `window.painted = (selector) => new Promise((resolve) => {
-  const look = () => document.querySelector(selector) ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look);
-  requestAnimationFrame(look);
+  const observer = new MutationObserver(() => {
+    if (!document.querySelector(selector)) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  });
+  observer.observe(document, { subtree: true, childList: true, attributes: true });
 });`;
 
 async function newPage(ready) {
@@ -20,10 +24,9 @@ async function newPage(ready) {
   return page;
 }
 
-async function visit(page, path, ready) {
+async function visit(page, path) {
   await page.goto("about:blank");
   await page.goto(url + path, { waitUntil: "commit" });
-  await page.waitForSelector(ready, { state: "attached", timeout: 120_000 });
   return page.evaluate(() => window.ready);
 }
 
@@ -45,14 +48,19 @@ function scriptBytes() {
   return scripts.reduce((sum, each) => sum + each.encodedBodySize, 0);
 }
 
+// A browser's very first page pays for starting its processes.
+const first = await newPage("a[href$='/dags']");
+await visit(first, "/");
+await first.close();
+
 const figures = { pages: {}, delays: [] };
 for (const { name, path, ready, scroller } of pages) {
   const [cold, warm, found] = [[], [], {}];
   for (let n = 0; n < 3; n++) {
     const page = await newPage(ready);
-    cold.push(await visit(page, path, ready));
+    cold.push(await visit(page, path));
     found.script = await page.evaluate(scriptBytes);
-    if (!scroller) warm.push(await visit(page, path, ready));
+    if (!scroller) warm.push(await visit(page, path));
     else if (n === 2) found.frame = await page.locator(scroller).last().evaluate(scroll);
     await page.close();
   }
@@ -61,7 +69,7 @@ for (const { name, path, ready, scroller } of pages) {
 
 if (changes) {
   const page = await newPage(".grid");
-  await visit(page, "/dags/live", ".grid");
+  await visit(page, "/dags/live");
   const runs = `${url}/api/v2/dags/live/dagRuns`;
   for (let n = 0; n < changes; n++) {
     const cell = `.grid-cell[href*="/runs/r${n}/"] [data-state=success]`;
