@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperCommand
 
 from tradewind.config import load_settings
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, NotFound, unknown_run
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -83,15 +83,9 @@ def moment(text: str | None) -> datetime | None:
     """A time without an offset is in `[core] default_timezone`."""
     if text is None:
         return None
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
     from tradewind.queries.moments import parse_moment
 
-    name = load_settings().core.default_timezone
-    try:
-        return parse_moment(text, None if name == "system" else ZoneInfo("UTC" if name == "utc" else name))
-    except (ZoneInfoNotFoundError, ValueError):
-        raise Invalid(f"[core] default_timezone is {name!r}: write an IANA name such as Europe/Paris") from None
+    return parse_moment(text, load_settings().zone)
 
 
 def json_object(option: str, text: str | None) -> dict[str, Any] | None:
@@ -127,7 +121,7 @@ def find_run(db: "Connection", dag_id: str, name: str) -> "Run":
         date = moment(name)
         if run := runs.RUNS.first(db, dag_id=dag_id, logical_date_gte=date, logical_date_lte=date):
             return run
-    raise runs.unknown_run(dag_id, name)
+    raise unknown_run(dag_id, name)
 
 
 def dates(row: object, *names: str) -> dict[str, Any]:

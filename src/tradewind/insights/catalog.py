@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.errors import NotFound
 from tradewind.queries.visibility import shown
 from tradewind.rules.graph import Graph
 from tradewind.store import dags
@@ -29,7 +28,3 @@ def known_dags(db: Connection, only: list[str] | None = None) -> dict[str, Known
         sa.select(t.dag).where(~_d.is_stale, sa.true() if only is None else _d.dag_id.in_(only)).order_by(_d.dag_id)
     ).all()
     return {row.dag_id: Known(row, dags.version(db, row.version_id).graph) for row in rows}
-
-
-def unknown_task(dag_id: str, task_id: str) -> NotFound:
-    return NotFound(f"DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list {dag_id}`")

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tradewind import schedules
 from tradewind.model.dag import DagDef
-from tradewind.model.errors import Invalid
+from tradewind.model.errors import Invalid, unknown_dag
 from tradewind.operations.backfills import CustomSlots
 from tradewind.queries import visibility
 from tradewind.queries.moments import parse_moment
@@ -139,7 +139,7 @@ def _definitions(store: Store, dag_ids: Sequence[str]) -> list[tuple[Any, DagDef
             .order_by(_d.dag_id)
         ).all()
         for missing in sorted(set(dag_ids).difference(row.dag_id for row in rows)):
-            raise dags.unknown_dag(missing)
+            raise unknown_dag(missing)
         found = [(row, dags.version(db, row.version_id).dag) for row in rows]
     return [(row, dag) for row, dag in found if dag_ids or dag.schedule.summary is not None]
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from tradewind.config import Settings
+from tradewind.rules.reasons import some_of
 from tradewind.schedules.ticks import zone_info
 
 _HEADINGS = {"seconds": "took", "share_rate": "share", "is_overdue": "overdue", "is_paused": "paused"}
@@ -39,7 +40,7 @@ def readable(name: str, value: Any, zone: tzinfo | None) -> str:
         case datetime():
             return f"{value.astimezone(zone):%Y-%m-%d %H:%M:%S}"
         case list():
-            return ", ".join(value[:3]) + (f" and {len(value) - 3} more" if len(value) > 3 else "")
+            return some_of(value)
         case int() | float() if name.endswith("seconds"):
             return span(value)
         case int() | float() if name.endswith("rate"):

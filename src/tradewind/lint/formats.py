@@ -6,12 +6,13 @@ from typing import Any
 from urllib.parse import quote
 
 from tradewind.model.lint import RULES, Violation
+from tradewind.rules.reasons import some_of
 from tradewind.version import __version__
 
 
-def concerned(found: Violation, most: int | None = None) -> str:
+def concerned(found: Violation, most: int) -> str:
     names = [f"{dag}.{task}" if task else dag for dag, tasks in found.dags.items() for task in tasks or [""]]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if most and len(names) > most else "")
+    return some_of(names, most)
 
 
 def rows(findings: Sequence[Violation]) -> list[dict[str, Any]]:

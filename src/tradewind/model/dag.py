@@ -18,6 +18,7 @@ MAX_ID_LENGTH = 250
 
 TaskEvent = Literal["success", "failure", "retry", "skipped"]
 RunEvent = Literal["running", "success", "failure"]
+CallbackEvent = Literal[RunEvent, TaskEvent, "deadline", "purge"]
 
 
 class FixedLength(Struct, frozen=True, tag="fixed"):
@@ -211,3 +212,7 @@ class DagDef(Struct, frozen=True, kw_only=True, omit_defaults=True):
     render_template_as_native_obj: bool = False
     # Edge labels: upstream id, downstream id, text.
     labels: tuple[tuple[str, str, str], ...] = ()
+
+    @property
+    def run_limit(self) -> int:
+        return min(self.max_active_runs, self.schedule.active_runs_limit or self.max_active_runs)

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tradewind.model.code import Source
+from tradewind.model.dag import CallbackEvent
 from tradewind.model.lint import Options
 from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.runs import InstanceInfo, Resumption, RunInfo
@@ -72,7 +73,7 @@ class RunCallback(_Job, frozen=True, kw_only=True):
 
     code: Code
     run: RunInfo
-    event: Literal["running", "success", "failure", "retry", "skipped", "deadline", "purge"]
+    event: CallbackEvent
     instance: InstanceInfo | None = None
     # What ended the attempt or the run.
     reason: str | None = None

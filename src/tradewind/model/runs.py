@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -128,3 +129,13 @@ class Resumption(Struct, frozen=True, kw_only=True):
     timed_out: bool = False
     # Why the trigger ended without an event.
     error: str | None = None
+
+
+def label_of(task_id: str, map_index: int) -> str:
+    return task_id if map_index < 0 else f"{task_id}[{map_index}]"
+
+
+def page_of(dag_id: str, run_id: str | None = None, task_id: str | None = None) -> str:
+    """Its path in the web UI."""
+    parts = {"dags": dag_id, "runs": run_id, "tasks": task_id}
+    return "".join(f"/{kind}/{quote(name, safe='')}" for kind, name in parts.items() if name)

@@ -25,11 +25,13 @@ class TaskState(StrEnum):
 FAILURES = frozenset({TaskState.FAILED, TaskState.UPSTREAM_FAILED})
 FINISHED = FAILURES | {TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED}
 # States in which an instance has, or is about to have, a process.
-SchedulingState = Literal["active", "draining", "paused"]
-PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
 ACTIVE = frozenset({TaskState.QUEUED, TaskState.RUNNING})
 # States in which a try has begun and has given up its process until something wakes it.
 SUSPENDED = frozenset({TaskState.UP_FOR_RESCHEDULE, TaskState.DEFERRED, TaskState.AWAITING_INPUT})
+# Without a process, these still count toward a task's own limits, and toward a pool that includes deferred tasks.
+PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
+
+SchedulingState = Literal["active", "draining", "paused"]
 
 
 class RunState(StrEnum):

@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.errors import Conflict
+from tradewind.model.errors import Conflict, unknown_dag
 from tradewind.model.states import RunState
 from tradewind.operations import audit
 from tradewind.operations import runs as run_operations
 from tradewind.operations.audit import Actor
 from tradewind.store import installation, notices, rights, summaries
 from tradewind.store import tables as t
-from tradewind.store.dags import unknown_dag
 from tradewind.store.statements import upsert
 
 _d, _r = t.dag.c, t.dag_run.c

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from tradewind.model.errors import unknown_dag
 from tradewind.model.states import UNFINISHED_RUNS, SchedulingState
 from tradewind.operations import audit, dags
 from tradewind.operations.audit import Actor
 from tradewind.store import notices
 from tradewind.store import tables as t
-from tradewind.store.dags import unknown_dag
 
 _d, _r = t.dag.c, t.dag_run.c
 

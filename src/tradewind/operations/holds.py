@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, NotFound, unknown_task
 from tradewind.model.states import TaskState
 from tradewind.operations import audit, instances, runs
 from tradewind.operations.audit import Actor
@@ -74,7 +74,7 @@ def place(
             run = runs.lock_one(db, dag_id, run_id)
             graph = dags.version(db, run.version_id).graph
         if task_id is not None and task_id not in graph.tasks:
-            raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list`")
+            raise unknown_task(dag_id, task_id)
     elif not _tagged(db, tag):
         raise NotFound(f"no DAG has the tag {tag!r}: see `tradewind dags list`")
     times = {"placed_at": now, "starts_at": starts_at, "expires_at": expires_at}

@@ -3,11 +3,10 @@
 import datetime as dt
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
-from urllib.parse import quote
 
 from tradewind.config import author_settings
 from tradewind.model.requests import CheckWatch, GetDag, XComKey
-from tradewind.model.runs import Watch
+from tradewind.model.runs import Watch, page_of
 from tradewind.model.states import RunState, TaskState
 from tradewind.operators import exceptions as errors
 from tradewind.operators.empty import EmptyOperator
@@ -27,7 +26,7 @@ RUN_IDS_KEY = "external_run_ids"
 
 
 def address_of(dag_id: str, run_id: str | None = None) -> str:
-    return f"{author_settings().base_url}/dags/{quote(dag_id)}" + (f"/runs/{quote(run_id, safe='')}" if run_id else "")
+    return author_settings().base_url + page_of(dag_id, run_id)
 
 
 def pushed_by(ti_key: TaskInstanceKey, key: str) -> Any:

@@ -3,10 +3,10 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from tradewind.config import author_settings
-from tradewind.model.runs import Question
+from tradewind.model.runs import Question, page_of
 from tradewind.operators.exceptions import HITLRejectException
 from tradewind.operators.questions import Notifiers, Users, answer_to, ask, question_of
 from tradewind.sdk.branching import BranchMixIn, SkipMixin
@@ -85,8 +85,8 @@ class HITLOperator(BaseOperator):
         if unknown := sorted((set(chosen) - set(self.options)) | (filled.keys() - self._form.keys())):
             raise ValueError(f"Task {self.task_id!r} has no option or param {', '.join(map(repr, unknown))}")
         query = ({"_options": chosen} if chosen else {}) | filled | {"map_index": ti.map_index}
-        path = f"dags/{quote(ti.dag_id)}/runs/{quote(ti.run_id, safe='')}/tasks/{quote(ti.task_id)}/required_actions"
-        return f"{(base_url or author_settings().base_url).rstrip('/')}/{path}?{urlencode(query)}"
+        path = f"{page_of(ti.dag_id, ti.run_id, ti.task_id)}/required_actions"
+        return f"{(base_url or author_settings().base_url).rstrip('/')}{path}?{urlencode(query)}"
 
     @staticmethod
     def generate_link_to_ui_from_context(*, context: Context, **link: Any) -> str:

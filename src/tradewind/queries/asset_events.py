@@ -8,12 +8,11 @@ import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from tradewind.model.errors import Invalid
+from tradewind.model.errors import Invalid, unknown_run
 from tradewind.queries import filters as f
 from tradewind.queries import visibility
 from tradewind.queries.ids import REGION, as_uuid, instance_key
 from tradewind.queries.listing import Listing
-from tradewind.queries.runs import unknown_run
 from tradewind.queries.sql import JsonHolds
 from tradewind.store import tables as t
 

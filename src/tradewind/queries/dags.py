@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import unknown_dag
 from tradewind.model.states import RunState, RunType, SchedulingState
 from tradewind.queries import files
 from tradewind.queries import filters as f
@@ -255,17 +255,11 @@ IMPORT_ERRORS = Listing(
 
 def get(db: Connection, dag_id: str) -> Dag:
     if (dag := DAGS.first(db, dag_id=dag_id)) is None:
-        raise _unknown(dag_id)
+        raise unknown_dag(dag_id)
     return dag
 
 
 def require(db: Connection, dag_id: str) -> None:
     """Raise unless the DAG exists or every DAG is meant."""
     if dag_id != f.EVERY and not _EXISTS.rows(db, dag_id=dag_id):
-        raise _unknown(dag_id)
-
-
-def _unknown(dag_id: str) -> NotFound:
-    from tradewind.store.dags import unknown_dag  # A plain listing need not load the rules.
-
-    return unknown_dag(dag_id)
+        raise unknown_dag(dag_id)

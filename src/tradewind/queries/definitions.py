@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.assets import AssetCondition, AssetDef, AssetRef, AssetsAll
 from tradewind.model.dag import ParamDef, TaskDef
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, unknown_task
 from tradewind.model.states import RunState
 from tradewind.queries import dags, runs, versions
 from tradewind.queries.masking import masked
@@ -118,7 +118,7 @@ def tasks(db: Connection, dag_id: str, order_by: str = "task_id") -> list[Task]:
 def task(db: Connection, dag_id: str, task_id: str, version_number: int | None = None) -> Task:
     graph = versions.numbered(db, dag_id, version_number).graph
     if task_id not in graph.tasks:
-        raise NotFound(f"the DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list {dag_id}`")
+        raise unknown_task(dag_id, task_id)
     return _task(graph, graph.tasks[task_id])
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tradewind.config import Settings
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import unknown_try
 from tradewind.model.logs import task_log
 from tradewind.model.states import ACTIVE, SUSPENDED, TaskState
 from tradewind.operations import buckets
@@ -147,7 +147,7 @@ def of_try(
         row = instances.locate(db, dag_id, run_id, task_id, map_index)
     number = row.try_number if try_number is None else try_number
     if number > row.try_number:
-        raise NotFound(f"the task {task_id!r} has had no try {number}: list its tries to see which it has had")
+        raise unknown_try(task_id, number)
     name = task_log(dag_id, row.uid, task_id, row.serial, number)
     return Log(store, settings, row.dag_run_id, name, growing=number == row.try_number and row.state in _WRITING)
 

@@ -4,12 +4,13 @@ import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
 from tradewind.model.assets import Emission
-from tradewind.model.runs import Deferred, InstanceInfo, Rescheduled, Resumption, RunInfo
+from tradewind.model.dag import CallbackEvent
+from tradewind.model.runs import Deferred, InstanceInfo, Rescheduled, Resumption, RunInfo, label_of
 from tradewind.model.states import ACTIVE, FINISHED, SUSPENDED, RunState, RunType, TaskState
 from tradewind.rules.graph import GateKind, Graph
 
@@ -73,7 +74,7 @@ class Instance(Struct, kw_only=True, eq=False, gc=False):
 
     @property
     def label(self) -> str:
-        return self.task_id if self.map_index < 0 else f"{self.task_id}[{self.map_index}]"
+        return label_of(self.task_id, self.map_index)
 
     @property
     def has_begun(self) -> bool:
@@ -116,7 +117,7 @@ class Callback(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The durable record that some author code is owed a call."""
 
     key: str
-    event: Literal["running", "success", "failure", "retry", "skipped", "deadline", "purge"]
+    event: CallbackEvent
     due_at: datetime
     reason: str | None = None
     serial: int | None = None

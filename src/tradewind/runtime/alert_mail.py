@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from tradewind.config import author_settings
 from tradewind.model.masking import Masker
+from tradewind.model.runs import label_of
 from tradewind.sdk import jinja, masking
 from tradewind.sdk.configuration import conf
 from tradewind.sdk.context import Context
@@ -31,7 +32,7 @@ def send_alert(context: Context, event: str, error: str) -> None:
     ti, task = context.instance, context.instance.task
     error = _masked(error)  # Before it is shortened or escaped, which would disguise a secret.
     error = error if len(error) <= _LONGEST_ERROR else f"{error[:_LONGEST_ERROR]}... (the log has the rest)"
-    name = f"{ti.dag_id}.{ti.task_id}" + (f"[{ti.map_index}]" if ti.map_index >= 0 else "")
+    name = f"{ti.dag_id}.{label_of(ti.task_id, ti.map_index)}"
     headline = f"{name} {'failed' if event == 'failure' else 'failed, and will be retried'}"
     runbook = runbook_of(task)
     rows = {

@@ -7,12 +7,11 @@ import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote
 
 from tradewind.config import author_settings
 from tradewind.model.dag import RETURN_KEY
 from tradewind.model.requests import FindInstances, FindRuns, GetTaskStore, PushXCom, SetTaskStore, XComKey
-from tradewind.model.runs import InstanceInfo, RunInfo
+from tradewind.model.runs import InstanceInfo, RunInfo, page_of
 from tradewind.model.states import RunState
 from tradewind.sdk import dialect, link, serde, xcom
 from tradewind.sdk.exceptions import DagRunNotFound
@@ -177,8 +176,8 @@ class TaskInstance(_View):
     @property
     def log_url(self) -> str:
         index = f"/mapped/{self.map_index}" if self.map_index >= 0 else ""
-        path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}{index}"
-        return f"{author_settings().base_url}/{path}?try_number={self.try_number}"
+        path = page_of(self.dag_id, self.run_id, self.task_id) + index
+        return f"{author_settings().base_url}{path}?try_number={self.try_number}"
 
     mark_success_url = log_url
 

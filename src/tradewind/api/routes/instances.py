@@ -11,7 +11,7 @@ from tradewind.api import inputs
 from tradewind.api.errors import Problem
 from tradewind.api.paging import Paged, paged
 from tradewind.api.routing import Call, Router
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, NotFound, unknown_try
 from tradewind.model.requests import XComKey
 from tradewind.model.states import ACTIVE, FINISHED
 from tradewind.queries import instances, runs, xcoms
@@ -120,11 +120,7 @@ def get_task_instance_try_details(
     for each in tries_of(call, dag_id, dag_run_id, task_id, map_index):
         if each.try_number == try_number:
             return each
-    raise no_such_try(task_id, try_number)
-
-
-def no_such_try(task_id: str, try_number: int) -> NotFound:
-    return NotFound(f"the task {task_id!r} has had no try {try_number}: list its tries to see which it has had")
+    raise unknown_try(task_id, try_number)
 
 
 @router.route("GET", "/{task_id}/dependencies", "/{task_id}/{map_index}/dependencies")
@@ -150,7 +146,7 @@ def get_extra_links(
     with call.store.read() as db:
         instance = instances.locate(db, dag_id, dag_run_id, task_id, map_index)
         if (try_number or 0) > instance.try_number:
-            raise no_such_try(task_id, try_number or 0)
+            raise unknown_try(task_id, try_number or 0)
         task = stored.version(db, instance.version_id).graph.tasks.get(task_id)
         for name, key in task.extra_links.items() if task else ():
             address = msgspec.json.decode(xcoms.value(db, XComKey(dag_id, dag_run_id, task_id, key), map_index) or "0")

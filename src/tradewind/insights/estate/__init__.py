@@ -12,9 +12,9 @@ from tradewind.insights import catalog
 from tradewind.insights.estate.graph import Edge, Place, Web
 from tradewind.insights.estate.problems import Problem, problems
 from tradewind.insights.estate.sql import can_read_sql
+from tradewind.model.errors import unknown_dag, unknown_task
 from tradewind.model.states import RunState, TaskState
 from tradewind.rules.reasons import some_of
-from tradewind.store import dags
 from tradewind.store import tables as t
 
 _r, _i = t.dag_run.c, t.task_instance.c
@@ -69,9 +69,9 @@ def survey(db: Connection, dag_id: str | None = None, task_id: str | None = None
     web, readable = Web(db, with_sql=True), catalog.readable(db)
     shown = {name: known for name, known in web.dags.items() if name in readable}
     if dag_id is not None and dag_id not in shown:
-        raise dags.unknown_dag(dag_id)
+        raise unknown_dag(dag_id)
     if dag_id is not None and task_id is not None and task_id not in shown[dag_id].graph.tasks:
-        raise catalog.unknown_task(dag_id, task_id)
+        raise unknown_task(dag_id, task_id)
     last = _last_runs(db)
     origins = {dag_id: [task_id] if task_id else []} if dag_id else dict(_failures(db, last))
 

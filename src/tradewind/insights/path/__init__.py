@@ -13,9 +13,8 @@ from tradewind.insights.forecast import Span
 from tradewind.insights.path.history import PastRun, Runs
 from tradewind.insights.path.network import Event, Kind, Network
 from tradewind.insights.path.outlook import FEWEST_RUNS, Outlook, Prophet
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, NotFound, unknown_dag, unknown_run, unknown_task
 from tradewind.model.states import RunState, TaskState
-from tradewind.queries.runs import unknown_run
 from tradewind.queries.visibility import shown_rows
 from tradewind.rules.reasons import some_of
 from tradewind.store import dags
@@ -144,7 +143,7 @@ def _in_flight(found: CriticalPath, runs: Runs, rows: Sequence[Any], now: dateti
 def _of_run(runs: Runs, goal: Goal, day: tuple[datetime, datetime] | None) -> tuple[PastRun, str | None, Event | None]:
     dag_id = goal.dag_id or ""
     if dag_id not in catalog.readable(runs.db):
-        raise dags.unknown_dag(dag_id)
+        raise unknown_dag(dag_id)
     wanted = [_r.run_id == goal.run_id] if goal.run_id else [_r.start_date.is_not(None)]
     run = runs.last(_r.dag_id == dag_id, *wanted, *([_r.end_date.between(*day)] if day else []))
     if run is None and goal.run_id:
@@ -155,7 +154,7 @@ def _of_run(runs: Runs, goal: Goal, day: tuple[datetime, datetime] | None) -> tu
     if not goal.task_id:
         return run, None, run.end
     if goal.task_id not in run.graph.tasks:
-        raise catalog.unknown_task(dag_id, goal.task_id)
+        raise unknown_task(dag_id, goal.task_id)
     is_done = all(
         one.state in (TaskState.SUCCESS, TaskState.FAILED, TaskState.SKIPPED) for one in run.instances[goal.task_id]
     )

@@ -17,9 +17,8 @@ from tradewind.insights.report.results import Report as Report
 from tradewind.insights.report.summaries import days_of
 from tradewind.insights.report.tally import Tally
 from tradewind.insights.sheets import zone_of
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, NotFound, unknown_dag
 from tradewind.queries.visibility import shown
-from tradewind.store import dags
 from tradewind.store import tables as t
 from tradewind.store.database import Store
 
@@ -76,7 +75,7 @@ def chosen_dags(db: Connection, question: Question) -> tuple[dict[str, Any], dic
         for owner in row.owners:
             groups["owner"][owner].append(dag_id)
     for missing in sorted(set(question.dag_ids) - rows.keys()):
-        raise dags.unknown_dag(missing)
+        raise unknown_dag(missing)
     chosen = set(question.dag_ids or rows)
     for kind, names in (("owner", question.owners), ("tag", question.tags)):
         for missing in sorted(set(names) - groups[kind].keys()):

@@ -5,7 +5,7 @@ import logging
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from tradewind.config import Settings
 from tradewind.executors.once import Questions
@@ -14,6 +14,7 @@ from tradewind.insights.report.scan import Error
 from tradewind.insights.report.summaries import days_of
 from tradewind.model.dag import DagDef
 from tradewind.model.jobs import SendMail
+from tradewind.model.runs import page_of
 from tradewind.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -69,7 +70,7 @@ def _mail(settings: Settings, owner: str, to: tuple[str, ...], tasks: dict[tuple
     for (dag_id, task_id), errors in tasks.items():
         last = max(errors, key=lambda error: error.last_at)
         final, tries = sum(error.final for error in errors), sum(error.tries for error in errors)
-        address = html.escape(f"{settings.base_url}/dags/{quote(dag_id)}/runs/{quote(last.run_id, safe='')}")
+        address = html.escape(settings.base_url + page_of(dag_id, last.run_id))
         name = f'<a href="{address}">{html.escape(f"{dag_id}.{task_id}")}</a>'
         lines.append((final, tries, [name, final, tries - final, last.cause, html.escape(last.text or last.signature)]))
     lines.sort(key=lambda line: line[:2], reverse=True)

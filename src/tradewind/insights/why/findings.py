@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from tradewind.model.runs import label_of
+
 Kind = Literal[
     # Of a DAG.
     "missing_file", "broken_file", "dag_paused", "warning", "next_slot", "no_schedule", "schedule_ended", "assets",
@@ -33,8 +35,7 @@ class Subject(NamedTuple):
 
     @property
     def label(self) -> str:
-        index = f"[{self.map_index}]" if self.map_index is not None and self.map_index >= 0 else ""
-        return f"{self.task_id}{index}"
+        return label_of(str(self.task_id), -1 if self.map_index is None else self.map_index)
 
     def __str__(self) -> str:
         run = f"run {self.run_id} of " if self.run_id else "DAG "

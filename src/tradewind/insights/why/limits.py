@@ -5,7 +5,8 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from tradewind.insights.why.findings import Finding, Kind, Remedy, plural, remedy
-from tradewind.insights.why.scene import PARKED, Holder, Scene
+from tradewind.insights.why.scene import Holder, Scene
+from tradewind.model.states import PARKED
 from tradewind.rules.admission import backfill_share
 from tradewind.rules.reasons import when
 from tradewind.rules.state import Instance, Run

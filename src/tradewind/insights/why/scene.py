@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.insights.why.findings import Subject
-from tradewind.model.states import ACTIVE, RunState, TaskState
+from tradewind.model.errors import unknown_run
+from tradewind.model.states import ACTIVE, PARKED, RunState, TaskState
 from tradewind.operations import holds
-from tradewind.queries.runs import unknown_run
 from tradewind.rules.holds import Hold
 from tradewind.rules.state import Instance, Run, RunRecord, Suspension
 from tradewind.store import dags, rights, runs
@@ -30,8 +30,6 @@ _OUTLINE = Prepared(
         .order_by(_i.serial)
     )
 )
-# Without a process, these still count toward a task's own limits, and toward a pool that includes deferred tasks.
-PARKED = (TaskState.DEFERRED, TaskState.AWAITING_INPUT)
 _HIDDEN = "a DAG that you may not read"
 
 

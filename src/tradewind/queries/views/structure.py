@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from tradewind.model.assets import AssetDef
 from tradewind.model.dag import GroupDef, TaskDef
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import NotFound, unknown_run
 from tradewind.model.states import TriggerRule
-from tradewind.queries import runs, versions
+from tradewind.queries import versions
 from tradewind.rules.graph import Graph
 from tradewind.store import dags, rights
 from tradewind.store import tables as t
@@ -59,7 +59,7 @@ class SourceFiles(Struct):
 def run_row(db: Connection, dag_id: str, run_id: str) -> Any:
     query = sa.select(_r.id, _r.version_id, _r.run_after).where(_r.dag_id == dag_id, _r.run_id == run_id)
     if (row := db.execute(query).first()) is None:
-        raise runs.unknown_run(dag_id, run_id)
+        raise unknown_run(dag_id, run_id)
     return row
 
 
