@@ -128,6 +128,17 @@ def test_a_bypass_ends_a_wait_or_undoes_a_failure(sim, state):
     assert (sim.states(), list(sim.running())) == ({"a": "success", "b": "running"}, ["b"])
 
 
+@pytest.mark.parametrize("retry", [True, False])
+def test_a_try_that_never_ran_did_not_wait_since_the_one_before(sim, retry):
+    sim.add(dag("d", task("a", retries=1, retry_delay=300)))
+    sim.trigger("d")
+    sim.finish("a", Failed(error="boom", retry=retry))
+    sim.pass_time(seconds=10)
+    place(sim, "bypass", task_id="a", run_id="r")
+    (row,) = sim.rows(t.task_instance)
+    assert (row.state, row.scheduled_dttm, row.queued_dttm) == ("success", row.start_date, None)
+
+
 def test_a_bypass_hides_no_failure_before_it_and_a_hold_goes_first(sim):
     sim.add(CHAIN)
     place(sim, "bypass", task_id="b")

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import secrets
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(name="users", help="Manage users and their roles.", no_args_is_help=True)
 
-Username = Annotated[str, typer.Option("--username", "-u")]
-Email = Annotated[str, typer.Option("--email", "-e")]
+Username = Annotated[str, typer.Option("--username", "-u", help="The name to log in with.")]
+Email = Annotated[str, typer.Option("--email", "-e", help="The user's address.")]
 Roles = Annotated[
     list[str], typer.Option("--role", "-r", help="Viewer, User, Op, Admin, or one that an access_control names.")
 ]
-Password = Annotated[str | None, typer.Option("--password", "-p", help="It is asked for unless given.")]
+Password = Annotated[
+    str | None, typer.Option("--password", "-p", help="Otherwise it is asked for, or read from a pipe.")
+]
 Random = Annotated[bool, typer.Option("--use-random-password", help="Set a password that nobody knows.")]
 
 
@@ -57,7 +60,10 @@ def _hashed(password: str | None, random: bool) -> str:
 
     if random and password is not None:
         raise Invalid("give either --password or --use-random-password")
-    if password is None:
+    if password is None and not random and not sys.stdin.isatty():
+        if not (password := sys.stdin.readline().rstrip("\r\n")):
+            raise Invalid("there is no terminal to ask for a password: pipe one in, or give --use-random-password")
+    elif password is None:
         password = (
             secrets.token_urlsafe()
             if random

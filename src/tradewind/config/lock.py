@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from tradewind.config.home import make_home
 from tradewind.config.settings import Settings
 
 
 @contextlib.contextmanager
 def lock_home(settings: Settings, wait: float) -> Iterator[bool]:
     """Say whether the lock was had. Forked children share it, so it lasts until the last of them is gone."""
-    Path(settings.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_home(settings)
     deadline = time.monotonic() + wait
     with open(Path(settings.home, "server.lock"), "a") as file:
         while True:

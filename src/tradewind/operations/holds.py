@@ -66,7 +66,9 @@ def place(
         raise Invalid("name either a DAG, with a task or a run if you like, or a tag alone")
     if kind == "bypass" and task_id is None:
         raise Invalid("a bypass is for one task of a DAG: name it")
-    if expires_at and expires_at <= max(now, starts_at or now):
+    if expires_at and expires_at <= now:
+        raise Invalid(f"its end, {expires_at:%Y-%m-%d %H:%M %Z}, has passed: give a later end")
+    if expires_at and starts_at and expires_at <= starts_at:
         raise Invalid("it would expire before it is in force: give a later end")
     if dag_id is not None:
         graph = dags.latest_version(db, dag_id).graph

@@ -82,6 +82,8 @@ class Check:
         for name in filter(self._is_wanted, self._folders.problems):
             if problem := self._folders.problem_with(name):
                 self._fail(self._reports.setdefault(name, FileReport(path_of(name, self._folders.roots))), problem)
+        if not self._queue:
+            return [self._reports[name] for name in sorted(self._reports)]
         # A mark of its own, since a new supervisor ends every process that carries its mark.
         mark = installation_mark(self._settings, f"check {os.urandom(8).hex()}")
         supervisor, (sock,) = spawn_supervisor(self._settings, mark, clients=1)

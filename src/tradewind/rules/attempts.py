@@ -249,6 +249,11 @@ def _end(run: Run, instance: Instance, state: TaskState, now: datetime, reason: 
 
 
 def _stamp(instance: Instance, now: datetime) -> None:
+    if not instance.has_begun:
+        # The times of an earlier try would make this one seem to have waited for a slot ever since.
+        instance.queued_dttm = None
+        if instance.scheduled_dttm and instance.state is not TaskState.SCHEDULED:
+            instance.scheduled_dttm = now
     instance.start_date = instance.start_date if instance.has_begun and instance.start_date else now
     instance.end_date, instance.duration = now, (now - instance.start_date).total_seconds()
     instance.wake_at = instance.suspension = None

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
+from tradewind.config.home import make_home
 from tradewind.model.dag import DEFAULT_POOL
 from tradewind.model.errors import Invalid
 from tradewind.store import tables as t
@@ -20,7 +21,7 @@ _MIGRATION_LOCK = 0x7472616465
 
 def open_store(settings: Settings) -> Store:
     """Connect to the installation's database, creating or migrating it first if need be."""
-    Path(settings.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_home(settings)
     store = Store.of(settings)
     if store.is_sqlite and store.url.database and not os.path.exists(store.url.database):
         try:
