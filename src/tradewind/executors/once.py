@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 from sqlalchemy import Connection
@@ -24,6 +24,8 @@ from tradewind.operations.requests import Asker
 from tradewind.schedules import Bounds, Custom, Slot
 from tradewind.store import installation, lookups
 from tradewind.store.database import Store, Unavailable
+
+T = TypeVar("T")
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 16_384
 
@@ -59,6 +61,13 @@ class Questions(contextlib.ExitStack):
                         return asked.request
                     self._channel.send(self._desk.serve(number, Asker("author code"), asked))
         return Result(error="its supervisor ended")
+
+    def value(self, job: Job, kind: type[T], seconds: float, failure: str) -> T:
+        """The job's answer. If it gives none, `failure` begins the refusal."""
+        result = self.ask(job, seconds)
+        if result.error:
+            raise Invalid(f"{failure}: {result.error}")
+        return msgspec.msgpack.decode(result.value, type=kind)
 
     def serve(self, asker: Asker, asked: Asked) -> bytes:
         """The reply to a request that goes to the secrets backend."""
@@ -98,10 +107,8 @@ class Timetables(Questions):
         count = _FIRST_BATCH if bounds.catchup else 1
         while True:
             job = ListSlots(schedule=schedule, bounds=bounds, last=last, count=count)
-            result = self.ask(job, self._settings.core.extension_timeout)
-            if result.error:
-                raise Invalid(f"the timetable {schedule.classpath} failed: {result.error}")
-            slots = msgspec.msgpack.decode(result.value, type=list[Slot])
+            failure = f"the timetable {schedule.classpath} failed"
+            slots = self.value(job, list[Slot], self._settings.core.extension_timeout, failure)
             yield from slots
             if len(slots) < count:
                 return

@@ -196,7 +196,8 @@ class Cache:
             self._callbacks.on_attempt_exit(job)
             if job.executor:
                 run = self.context.runs.get(job.id.run)
-                self._errands.close(job, run.instances[job.id.serial].state if run else None)
+                instance = run and run.instances.get(job.id.serial)
+                self._errands.close(job, instance.state if instance else None)
 
     def _answer_query(self, job: QueryJob, result: Result) -> None:
         on_result, job.on_result = job.on_result, None

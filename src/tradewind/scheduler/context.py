@@ -55,6 +55,8 @@ class Context:
         self.undo: list[Callable[[], object]] = []
         # The run or the DAG that an unexpected error would be blamed on.
         self.working_on: int | str | None = None
+        # The DAG of each run that this step has created.
+        self.created: dict[int | str | None, str] = {}
         self.transaction = contextlib.ExitStack()
         self._db: Connection | None = None
 
@@ -65,6 +67,11 @@ class Context:
             self._db = self.transaction.enter_context(self.store.write())
             self.transaction.callback(setattr, self, "_db", None)
         return self._db
+
+    @property
+    def culprit(self) -> int | str | None:
+        """A run that a failed step created is gone with it, and its DAG would only create it again."""
+        return self.created.get(self.working_on, self.working_on)
 
     def dag(self, dag_id: str) -> DagState | None:
         if dag_id not in self.dags and self.share.has(self.db, dag_id) and (state := DagState.load(self.db, dag_id)):

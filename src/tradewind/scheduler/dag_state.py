@@ -85,7 +85,7 @@ class DagState:
         self.version = dags.version(db, version_id)
         dag = self.version.dag
         self.bounds = Bounds(dag.start_date, dag.end_date, dag.catchup)
-        self.run_limit = min(dag.max_active_runs, dag.schedule.active_runs_limit or dag.max_active_runs)
+        self.run_limit = dag.run_limit
         # The coming slots and when they were worked out, or None if that is yet to be done.
         self.slots: tuple[list[Slot], datetime] | None = None
         self.stored_slots: object = None

@@ -114,7 +114,7 @@ class Dispatch:
 
     def is_stopping(self, run: Run) -> bool:
         live = self.live.get(run.record.id, {})
-        return any(job.id.launch != run.instances[serial].launch for serial, (_, job) in live.items())
+        return any(n not in run.instances or job.id.launch != run.instances[n].launch for n, (_, job) in live.items())
 
     def admit(self) -> list[Run]:
         """Launch all that there is room for, and name the runs that this changed."""

@@ -32,11 +32,10 @@ class Holds:
         record, task = run.record, run.graph.tasks[instance.task_id]
         if self._c.dags[record.dag_id].is_paused:
             return PAUSED, "the DAG is paused"
-        if instance.launch:
-            if instance.serial in self._dispatch.live.get(record.id, ()):
-                return busy(instance.serial), "waits for its previous process to end"
-            if self._callbacks.is_owed(record.id, instance.serial) or run.changes.owes(instance):
-                return busy(instance.serial), "waits for the callbacks of its previous try"
+        if instance.serial in self._dispatch.live.get(record.id, ()):  # Perhaps that of a deleted instance.
+            return busy(instance.serial), "waits for its previous process to end"
+        if instance.launch and (self._callbacks.is_owed(record.id, instance.serial) or run.changes.owes(instance)):
+            return busy(instance.serial), "waits for the callbacks of its previous try"
         if task.is_teardown and self._dispatch.is_stopping(run):
             return STOPPING, "waits for the work that was stopped to end"
         if instance.suspension is None:

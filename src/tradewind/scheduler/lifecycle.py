@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import chain
 from typing import Any, Protocol
 
 import msgspec
@@ -59,9 +60,10 @@ class Lifecycle:
             dag.queued.setdefault(record.backfill_id, RunQueue()).add(record)
             return
         run = self._activate(dag, self._load(dag, record))
-        live = self._dispatch.live.get(record.id, {})
+        # By launch, since a commit that seemed to fail may have stored one that never got its process.
+        live = {job.id for _, job in self._dispatch.live.get(record.id, {}).values()}
         for instance in list(run.instances.values()):
-            if instance.state in ACTIVE and instance.serial not in live:
+            if instance.state in ACTIVE and (record.id, instance.serial, instance.launch) not in live:
                 attempts.interrupt(run, instance, "Tradewind went down while it was running", c.now)
         if record.snapshot is None:
             dag.unpinned.add(record.id)
@@ -88,10 +90,15 @@ class Lifecycle:
             ):
                 for tracker in self.trackers:
                     tracker.track(run, instance)
-        if (limit := run.graph.dag.dagrun_timeout) is not None and record.start_date and not record.ending:
-            c.timers.set(record.start_date + timedelta(seconds=limit), (self._time_out, record.id))
+        self._limit_time(run)
         c.wake(run)
         return run
+
+    def _limit_time(self, run: Run) -> None:
+        record, limit = run.record, run.graph.dag.dagrun_timeout
+        began = None if record.ending else record.start_date
+        due_at = began + timedelta(seconds=limit) if began and limit is not None else None
+        self._c.timers.set(due_at, (self._time_out, record.id))
 
     def drop(self, run_id: int) -> RunRecord | None:
         """Take a run out of the cache."""
@@ -133,6 +140,7 @@ class Lifecycle:
         while dag.unpinned and not obstacle:
             self._pin(dag, run := c.runs[dag.unpinned.pop()])
             mapping.populate(run, c.now)
+            self._limit_time(run)
             c.wake(run)
             self._dispatch.reconsider()
         for backfill_id in list(dag.queued):
@@ -140,9 +148,8 @@ class Lifecycle:
         if dag.pauses_when_idle and not (dag.running_ids or dag.queued):
             draining.pause_if_drained(c.db, dag.dag_id)
         may_create = not (dag.is_paused or dag.is_draining or obstacle)
-        for run in self._slots.due_runs(dag, may_create):
-            self._start(dag, run)
-        for run in asset_runs.due_runs(c, dag) if may_create else ():
+        for run in chain(self._slots.due_runs(dag, may_create), asset_runs.due_runs(c, dag) if may_create else ()):
+            c.created[run.record.id] = dag.dag_id
             self._start(dag, run)
 
     def _start_queued(self, dag: DagState, backfill_id: int | None, obstacle: str | None) -> None:

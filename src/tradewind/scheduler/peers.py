@@ -16,11 +16,12 @@ from tradewind.store import tables as t
 from tradewind.store.components import LIVE
 from tradewind.store.statements import Prepared, binds
 
-_c, _a, _i, _bind = t.component.c, t.assignment.c, t.task_instance.c, sa.bindparam
+_c, _a, _i, _n, _bind = t.component.c, t.assignment.c, t.task_instance.c, t.notice.c, sa.bindparam
 _MINE = sa.select(t.lease.c.dag_id).where(t.lease.c.scheduler_id == _bind("me"))
 _LOCK = Prepared(lambda _: sa.select(t.pool.c.name).where(t.pool.c.name == _bind("pool")).with_for_update())
 _OTHERS = Prepared(lambda _: sa.select(_c.id, _c.wants).where(_c.kind == "scheduler", LIVE, _c.id != _bind("me")))
 _PUBLISH = Prepared(lambda _: t.component.update().where(_c.id == _bind("me")).values(binds(t.component, ["wants"])))
+_OFFERED = Prepared(lambda _: sa.select(_n.id).where(_n.recipient == _bind("peer"), _n.topic == "slots"))
 _ASSIGNED = Prepared(
     lambda _: (
         sa.select(_a.is_backfill, sa.func.sum(_a.pool_slots))
@@ -64,6 +65,11 @@ class Peers:
     def waiting_for(self, pool: str) -> list[tuple[Any, int, int]]:
         """The rank of each one's best instance, the slots that it needs, and the scheduler. The best comes first."""
         return sorted((*wants.pools[pool], peer) for peer, wants in self.wants.items() if pool in wants.pools)
+
+    def offer_slots(self, peer: int) -> None:
+        """A notice wakes every scheduler, so repeating it to one that is frozen would keep them all spinning."""
+        if not _OFFERED.rows(self._c.db, peer=peer):
+            notices.post(self._c.db, "slots", to=peer)
 
     def publish(self, **parts: Any) -> None:
         wants = replace(self._published or Wants(), **parts)

@@ -147,17 +147,19 @@ class Scheduler:
             cache.settle()
 
     def _commit(self, work: Callable[[Cache | Triggerer], None]) -> None:
-        for failures in itertools.count(1):
+        failures, set_aside = 0, set[int | str]()
+        while True:
             is_new = self._cache is None
             cache = self._cache or self._role(Context(self._store, self._settings, self.jobs, self._ids, self.member))
             context, self._cache = cache.context, None
-            context.now, context.working_on = self._clock(), None
+            context.now, context.working_on, context.created = self._clock(), None, {}
             try:
                 with context.transaction:
                     if is_new:
                         cache.load()
                     work(cache)
             except BaseException as error:
+                failures += 1
                 for undo in reversed(context.undo):
                     undo()
                 if isinstance(error, Unavailable) or not isinstance(error, Exception) or failures >= _MOST_FAILURES:
@@ -165,9 +167,12 @@ class Scheduler:
                 # A fault that shows again on a fresh cache belongs to one run or DAG, which must not stop the others.
                 if not isinstance(error, Stale):
                     log.exception("A step of the scheduler failed")
-                    if failures > 1 and context.working_on is not None:
+                    culprit = context.culprit
+                    if failures > 1 and culprit is not None and culprit not in set_aside:
                         with self._store.write() as db:
-                            quarantine(db, context.working_on, error)
+                            quarantine(db, culprit, error)
+                        failures = 1  # There may be any number of them.
+                        set_aside.add(culprit)
             else:
                 self._orders += context.orders
                 self.mail += context.mail

@@ -7,7 +7,6 @@ from typing import Any
 from tradewind.rules.admission import Admission, Need
 from tradewind.scheduler.context import Context
 from tradewind.scheduler.peers import Peers
-from tradewind.store import notices
 
 _OCCUPIED, _RESERVED = "occupied by other schedulers", "reserved for other schedulers"
 
@@ -32,6 +31,6 @@ def sharing(c: Context, peers: Peers, admission: Admission[Any], pools: list[Any
     yield
     admission.hold(_RESERVED)
     for peer in {peer for pool in contested for _, slots, peer in peers.waiting_for(pool.name) if slots <= room(pool)}:
-        notices.post(c.db, "slots", to=peer)
+        peers.offer_slots(peer)
     waiting: dict[Any, Any] = admission.best_for([("pool", pool.name) for pool in pools if peers.wants])
     peers.publish(pools={limit[1]: wanted for limit, wanted in waiting.items()})

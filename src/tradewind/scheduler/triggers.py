@@ -59,6 +59,8 @@ class Triggers:
             return
         c.working_on = attempt.run
         self._drop(instance)
+        if c.member:  # A triggerer that has started since the event is running the trigger again.
+            self._to_announce.append(f"{attempt.run} {attempt.serial}")
         if fired.end_state:
             if fired.end_state is not TaskState.SUCCESS:  # A success brings its own.
                 run.changes.xcoms += [(instance, *xcom) for xcom in fired.xcoms.items() if not xcom_problem(*xcom)]

@@ -7,7 +7,7 @@ from typing import Any
 from tradewind.config import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.remote import Ticket
-from tradewind.model.runs import AttemptId
+from tradewind.model.runs import AttemptId, label_of
 from tradewind.remote.celery.app import TASK, create_app
 from tradewind.remote.courier import Listener
 
@@ -43,7 +43,7 @@ class CeleryCourier:
             )
             connection = self._app.connection_for_write(transport_options=limits | {"max_retries": 0})
             self._producer = self._app.amqp.Producer(connection.ensure_connection(max_retries=0), auto_declare=False)
-        name = f"{ticket.dag_id}.{ticket.task_id}" + f"[{ticket.map_index}]" * (ticket.map_index >= 0)
+        name = f"{ticket.dag_id}.{label_of(ticket.task_id, ticket.map_index)}"
         # Celery's logs and events show `argsrepr`, and so never the credential.
         options = {
             "queue": ticket.queue,
