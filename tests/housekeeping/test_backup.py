@@ -101,6 +101,16 @@ def test_a_refused_restore_changes_nothing(store, settings, history_backup, tmp_
     refused(Conflict, "a scheduler on")
 
 
+def test_a_backup_from_before_a_rotation_restores_and_no_key_is_lost(cli):
+    for value in ("old", "new"):
+        cli("rotate-fernet-key")
+        cli("variables", "set", "k", value)
+        cli("db", "backup", f"{value}.db")
+    for value in ("old", "new"):
+        cli("db", "restore", f"{value}.db", "--overwrite", "-y")
+        assert cli("variables", "get", "k").out == f"{value}\n"
+
+
 def test_the_commands_keep_the_key_apart_unless_told(cli, tmp_path, monkeypatch):
     cli("variables", "set", "k", "v")
     assert "fernet.key" in cli("db", "backup", "b.db").err

@@ -30,7 +30,7 @@ _LOOK_FOR_OBSTACLES_SECONDS = 2
 
 @app.command()
 def create(
-    dag_id: Annotated[str, typer.Option()],
+    dag_id: Annotated[str, typer.Option(help="The DAG to run.")],
     from_date: Annotated[str, typer.Option(help="The earliest logical date.")],
     to_date: Annotated[str, typer.Option(help="The latest logical date.")],
     dag_run_conf: Annotated[str | None, typer.Option(help="Each run's conf, as a JSON object.")] = None,

@@ -36,7 +36,7 @@ def check(
     with installation() as store, store.read() as db:
         count = len([row for row in db.execute(alive) if host in (None, row.hostname)][: limit or None])
     if not count:
-        raise NotFound("No alive jobs found.")
+        raise NotFound("No alive jobs found. Start one, or see where they run with `tradewind dags list-jobs`.")
     if count > 1 and not allow_multiple:
         raise Conflict(f"Found {count} alive jobs. Expected only one.")
     print("Found one alive job." if count == 1 else f"Found {count} alive jobs.")

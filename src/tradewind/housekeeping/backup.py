@@ -7,6 +7,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,19 +145,22 @@ def _key_file(settings: Settings) -> Path:
 def _keys(settings: Settings, backup: Store, source: Connection, brought: str | None) -> str | None:
     """Make sure that the backup's secrets can be read here, and say what the key file must hold for that."""
     own = settings.core.fernet_key or (_key_file(settings).read_text().strip() if _key_file(settings).exists() else "")
-    added = None if settings.core.fernet_key else brought
-    keys = ",".join(dict.fromkeys(filter(None, f"{own},{added or ''}".split(","))))
-    try:
-        with contextlib.closing(Store(backup.url.render_as_string(), lambda: keys)) as trial:
+    # Those that `rotate-fernet-key` has put aside serve the backups from before it.
+    retired = (file.read_text().strip() for file in _key_file(settings).parent.glob("fernet.key.*"))
+    for added in [None] if settings.core.fernet_key else [brought, *retired]:
+        keys = ",".join(dict.fromkeys(filter(None, f"{own},{added or ''}".split(","))))
+        with (
+            contextlib.suppress(Invalid),
+            contextlib.closing(Store(backup.url.render_as_string(), partial(str, keys))) as trial,
+        ):
             trial.check_key()
             if token := source.scalar(sa.select(t.dag_version.c.data).where(~t.dag_version.c.data.startswith("{"))):
                 trial.decrypt(token)
-    except Invalid:
-        raise Invalid(
-            f"the backup's secrets need the key of the installation that it came from: copy its keys/fernet.key to "
-            f"{_key_file(settings)}, or add it to [core] fernet_key if that is set"
-        ) from None
-    return keys if keys != own else None
+            return keys if keys != own else None
+    raise Invalid(
+        f"the backup's secrets need the key of the installation that it came from: copy its keys/fernet.key to "
+        f"{_key_file(settings)}.old, or add it to [core] fernet_key if that is set"
+    )
 
 
 def _refuse_if_in_use(db: Connection, overwrite: bool) -> None:
