@@ -39,7 +39,7 @@ def advance(run: Run, now: datetime, hold: Obstacle = lambda run, instance: None
 def _obey(run: Run, instance: Instance, now: datetime, order: Hold) -> None:
     """A process that has started is left to end."""
     if instance.state is TaskState.SCHEDULED:
-        run.move(instance, None)
+        run.move(instance, None, reasons.awaiting_upstream(run.graph, instance.task_id))
     if instance.state not in _WAITING:
         return
     if order.kind == "hold":
