@@ -8,6 +8,7 @@ from tradewind.cli.output import Format, show
 from tradewind.cli.shared import End, RunName, Start, Yes, installation, me, moment
 from tradewind.config import load_settings
 from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.runs import label_of
 
 app = typer.Typer(name="tasks", help="List, test and clear tasks.", no_args_is_help=True)
 
@@ -230,8 +231,8 @@ def clear(
                 print("Nothing to clear")
                 return
             for each in named:
-                index = f"[{each.map_index}]" if each.map_index >= 0 else ""
-                typer.echo(f"{each.dag_id} {each.dag_run_id} {each.task_id}{index}: {each.state}", err=True)
+                label = label_of(each.task_id, each.map_index)
+                typer.echo(f"{each.dag_id} {each.dag_run_id} {label}: {each.state}", err=True)
             shared.confirm(f"Clear {len(keys)} task instance(s)?", yes)
         with store.write() as db:
             keys = run(db, False)

@@ -21,7 +21,7 @@ from tradewind.local.finding import Finder
 from tradewind.local.no_waiting import no_waiting
 from tradewind.local.results import LocalRun
 from tradewind.model.dag import DagDef, FixedLength
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Invalid, unknown_task
 from tradewind.model.requests import Secret
 from tradewind.model.states import FAILURES, RunState, RunType, TaskState
 from tradewind.operations import runs
@@ -166,7 +166,7 @@ def test_task(
     with _session(settings, dagfile_path) as (engine, finder):
         dag = finder.require(dag_id)
         if task_id not in dag.task_dict:
-            raise NotFound(f"DAG {dag_id!r} has no task {task_id!r}: see `tradewind tasks list {dag_id}`")
+            raise unknown_task(dag_id, task_id)
         if dag.task_dict[task_id].get_needs_expansion() != (map_index >= 0):
             raise Invalid(f"task {task_id!r} " + ("is not mapped" if map_index >= 0 else "is mapped: give --map-index"))
         engine.add(dag, narrow=functools.partial(_only, task_id, map_index, render_only))

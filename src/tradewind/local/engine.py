@@ -22,7 +22,7 @@ from tradewind.model import requests as r
 from tradewind.model.errors import Invalid
 from tradewind.model.masking import Masker
 from tradewind.model.orders import Event, Exited, Heard, Send, Start, Stop
-from tradewind.model.runs import Skipped, Succeeded
+from tradewind.model.runs import Skipped, Succeeded, label_of
 from tradewind.model.states import FINISHED, UNFINISHED_RUNS
 from tradewind.model.wire import encode
 from tradewind.runtime import attempt, callbacks
@@ -145,8 +145,7 @@ class Engine:
         elif self.succeeds_unrun and self.succeeds_unrun.fullmatch(instance.task_id):
             link.ask(r.Finish(Succeeded()))
         else:
-            index = f"[{instance.map_index}]" if instance.map_index >= 0 else ""
-            log.info("Running %s%s, try %d", instance.task_id, index, instance.try_number)
+            log.info("Running %s, try %d", label_of(instance.task_id, instance.map_index), instance.try_number)
             error = attempt.run_attempt(self.throwaway.dags[job.run.dag_id], job)
             if error and self.post_mortem and not isinstance(error, AirflowSkipException):
                 importlib.import_module("pdb").post_mortem(error.__traceback__)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.model.dag import MAX_ID_LENGTH, DagDef, DeadlineDef
-from tradewind.model.errors import Conflict, Invalid, NotFound
+from tradewind.model.errors import Conflict, Invalid, NotFound, unknown_dag, unknown_run
 from tradewind.model.states import UNFINISHED_RUNS, RunState, RunType, TaskState
 from tradewind.operations import audit
 from tradewind.operations.audit import Actor
@@ -80,7 +80,7 @@ def runnable_version(db: Connection, dag_id: str) -> tuple[Version, bool]:
     """The version that a new run would get, and whether the DAG is paused."""
     rows = _DAG.rows(db, dag_id=dag_id)
     if not rows:
-        raise dags.unknown_dag(dag_id)
+        raise unknown_dag(dag_id)
     version_id, is_stale, has_import_errors, is_paused = rows[0]
     if is_stale:
         raise NotFound(f"no file defines DAG {dag_id!r} any more: restore its file")
@@ -191,7 +191,7 @@ def lock(db: Connection, *conditions: Any) -> list[RunRecord]:
 def lock_one(db: Connection, dag_id: str, run_id: str) -> RunRecord:
     for record in lock(db, _r.dag_id == dag_id, _r.run_id == run_id):
         return record
-    raise NotFound(f"DAG {dag_id!r} has no run {run_id!r}: see `tradewind dags list-runs {dag_id}`")
+    raise unknown_run(dag_id, run_id)
 
 
 def load(db: Connection, record: RunRecord) -> Run:

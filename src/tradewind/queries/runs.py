@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import unknown_run
 from tradewind.model.states import RunState, RunType
 from tradewind.queries import dags, visibility
 from tradewind.queries import filters as f
@@ -162,10 +162,6 @@ def require(db: Connection, dag_id: str, run_id: str) -> None:
     dags.require(db, dag_id)
     if run_id != f.EVERY and not RUNS.count(db, {"dag_id": dag_id, "dag_run_id": run_id}):
         raise unknown_run(dag_id, run_id)
-
-
-def unknown_run(dag_id: str, run_id: str) -> NotFound:
-    return NotFound(f"there is no run {run_id!r} of a DAG {dag_id!r}: see `tradewind dags list-runs {dag_id}`")
 
 
 def stats(db: Connection, dag_ids: list[str]) -> list[DagStats]:

@@ -60,3 +60,20 @@ class AmongIds(_Spelt):
     inherit_cache = True
     sqlite = "({} IN (SELECT value FROM json_each('[' || {} || ']')))"
     postgresql = "({} = ANY(CAST(string_to_array({}, ',') AS bigint[])))"
+
+
+class DateOf(_Spelt):
+    """(moment): its date in UTC, as text."""
+
+    inherit_cache = True
+    type = sa.Text()
+    sqlite = "substr({}, 1, 10)"
+    postgresql = "CAST(CAST({} AS date) AS text)"
+
+
+class AmongNames(_Spelt):
+    """(text, JSON array). One parameter, however many DAGs there are."""
+
+    inherit_cache = True
+    sqlite = "({} IN (SELECT value FROM json_each({})))"
+    postgresql = "({} IN (SELECT json_array_elements_text(CAST({} AS json))))"

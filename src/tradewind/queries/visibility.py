@@ -8,23 +8,15 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from tradewind.queries.filters import Expression
-from tradewind.queries.sql import _Spelt
+from tradewind.queries.sql import AmongNames
 from tradewind.store import rights
 from tradewind.store import tables as t
 
 _Shows = Callable[[Expression], Expression]
 
 
-class _Among(_Spelt):
-    """(text, JSON array). One parameter, however many DAGs there are."""
-
-    inherit_cache = True
-    sqlite = "({} IN (SELECT value FROM json_each({})))"
-    postgresql = "({} IN (SELECT json_array_elements_text(CAST({} AS json))))"
-
-
 def _shows(all_but: bool, ids: Expression) -> _Shows:
-    return lambda dag_id: sa.not_(_Among(dag_id, ids)) if all_but else _Among(dag_id, ids)
+    return lambda dag_id: sa.not_(AmongNames(dag_id, ids)) if all_but else AmongNames(dag_id, ids)
 
 
 def _as_json(dags: rights.DagSet) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
-from tradewind.model.errors import NotFound
+from tradewind.model.errors import unknown_dag
 from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.states import RunType
 from tradewind.rules.graph import Graph
@@ -86,7 +86,3 @@ def past_profile(db: Connection, dag_id: str) -> Profile | None:
     profile = msgspec.json.decode(_plain(db, _DATA.rows(db, id=version_id)[0][1]), type=_JustProfile).profile
     was_scheduled = (version_id, RunType.SCHEDULED) in recent and not profile.unsettled
     return profile if profile.basis or was_scheduled else None
-
-
-def unknown_dag(dag_id: str) -> NotFound:
-    return NotFound(f"there is no DAG {dag_id!r}: see `tradewind dags list` and `tradewind dags list-import-errors`")

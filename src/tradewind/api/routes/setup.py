@@ -6,7 +6,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 from starlette.responses import PlainTextResponse
@@ -127,10 +126,9 @@ def _plugins(settings: Settings, store: Store, period: float) -> list[Plugin]:
     from tradewind.executors.once import Questions
 
     with Questions(settings, store) as questions:
-        result = questions.ask(ListPlugins(), settings.core.dagbag_import_timeout)
-    if result.error:
-        raise Invalid(f"the plugins could not be loaded: {result.error}")
-    return sorted(msgspec.msgpack.decode(result.value, type=list[Plugin]), key=lambda plugin: plugin.name)
+        seconds = settings.core.dagbag_import_timeout
+        found = questions.value(ListPlugins(), list[Plugin], seconds, "the plugins could not be loaded")
+    return sorted(found, key=lambda plugin: plugin.name)
 
 
 @router.route("GET", "/plugins/importErrors")

@@ -16,7 +16,6 @@ from tradewind.api.routing import Call, Handler, Router
 from tradewind.insights.month import Month, month
 from tradewind.model import jobs
 from tradewind.model.connection_types import ConnectionType
-from tradewind.model.errors import Invalid
 from tradewind.model.states import RunState, RunType
 from tradewind.queries import dags, health, instances, logs
 from tradewind.queries.filters import Int32
@@ -204,8 +203,7 @@ def get_assets(call: Call) -> asset_graph.AssetGraph:
 def get_connection_types(call: Call) -> list[ConnectionType]:
     from tradewind.executors.once import Questions
 
+    seconds = call.settings.core.extension_timeout
+    failure = "the installed providers could not be asked for their Connection types"
     with Questions(call.settings, call.store) as questions:
-        result = questions.ask(jobs.ListConnectionTypes(), call.settings.core.extension_timeout)
-    if result.error:
-        raise Invalid(f"the installed providers could not be asked for their Connection types: {result.error}")
-    return msgspec.msgpack.decode(result.value, type=list[ConnectionType])
+        return questions.value(jobs.ListConnectionTypes(), list[ConnectionType], seconds, failure)

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from tradewind.insights.deadlines import Deadlines
 from tradewind.insights.report.failures import LONGEST, Cause, classify, was_retried
 from tradewind.model.states import RunState, RunType, TaskState
-from tradewind.queries.sql import SecondsUntil, _Spelt
+from tradewind.queries.sql import AmongIds, DateOf, SecondsUntil
 from tradewind.store import dags
 from tradewind.store import tables as t
 
@@ -96,19 +96,6 @@ class Day(Struct, array_like=True, gc=False):
     tasks: bytes = b"\x80"
 
 
-class DateOf(_Spelt):
-    inherit_cache = True
-    type = sa.Text()
-    sqlite = "substr({}, 1, 10)"
-    postgresql = "CAST(CAST({} AS date) AS text)"
-
-
-class _Among(_Spelt):
-    inherit_cache = True
-    sqlite = "({} IN (SELECT value FROM json_each('[' || {} || ']')))"
-    postgresql = "({} = ANY(CAST(string_to_array({}, ',') AS bigint[])))"
-
-
 def _gap(later: Any, earlier: Any) -> Any:
     return sa.case((later > earlier, SecondsUntil(later, earlier)), else_=0.0)
 
@@ -151,7 +138,7 @@ class Scan:
 
     def _select(self, table: sa.Table, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
         query = sa.select(_r.dag_id, DateOf(BEGAN).label("day"), *columns)
-        return query.select_from(t.dag_run.join(table, table.c.dag_run_id == _r.id)).where(_Among(_r.id, self._ids))
+        return query.select_from(t.dag_run.join(table, table.c.dag_run_id == _r.id)).where(AmongIds(_r.id, self._ids))
 
     def _waiting(self, version_id: int, task_id: str, operator: str) -> tuple[bool, bool]:
         """Whether all that a task does is wait, and whether it is a sensor."""
@@ -263,7 +250,7 @@ class Scan:
         names = "id state run_type version_id clear_number start_date end_date"
         query = sa.select(_r.dag_id, DateOf(BEGAN), self._within(_r.start_date), *_r[tuple(names.split())])
         for dag_id, date, counts, number, state, kind, version, clears, start, end in self._db.execute(
-            query.where(_Among(_r.id, self._ids))
+            query.where(AmongIds(_r.id, self._ids))
         ).all():
             day = self._days[dag_id, date]
             day.reruns += number in self._cleared

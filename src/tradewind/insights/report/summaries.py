@@ -13,8 +13,9 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.insights.deadlines import Deadlines
-from tradewind.insights.report.scan import BEGAN, DateOf, Day, Key, Scan
+from tradewind.insights.report.scan import BEGAN, Day, Key, Scan
 from tradewind.model.errors import TradewindError
+from tradewind.queries.sql import DateOf
 from tradewind.store import tables as t
 from tradewind.store.database import Store
 from tradewind.store.statements import upsert
