@@ -1,4 +1,4 @@
-"""`compare` on the conformance cases. Each case's DAG is run once in Airflow, as far as it gets unattended."""
+"""`compare` on the conformance cases. Airflow runs those that are about templates and dates."""
 
 import contextlib
 import re
@@ -15,12 +15,11 @@ RUN_SECONDS = 150
 def test_compare_is_silent_on_the_conformance_cases(version, program, postgres):
     sources = [path for path in sorted(CASES.glob("*.py")) if "." not in path.stem]
     sources = [path for path in sources if path.stem.startswith("v2_") == (version == 2)]
-    env = {"AIRFLOW__CORE__PARALLELISM": "6"}
     with (
         airflow(version, program, postgres.new_database(), {}) as theirs,
         Server({"core.airflow_version": version}) as ours,
     ):
-        theirs.env |= env
+        theirs.env["AIRFLOW__CORE__PARALLELISM"] = "6"
         for file in theirs.dags.glob("*.py"):
             file.unlink()
         install(ours, sources)

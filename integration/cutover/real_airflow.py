@@ -16,6 +16,8 @@ SETTINGS = {
     "scheduler.scheduler_heartbeat_sec": 1,
     "scheduler.scheduler_health_check_threshold": 120,
     "scheduler.parsing_processes": 1,
+    "scheduler.min_file_process_interval": 600,
+    "dag_processor.min_file_process_interval": 600,
     "scheduler.scheduler_idle_sleep_time": 0.5,
     "core.dagbag_import_timeout": 300,
     "api_auth.jwt_secret": "scratch-" * 8,

@@ -2,12 +2,15 @@
 
 import json
 import re
+import subprocess
 from datetime import datetime
 from urllib.parse import quote
 
 import psycopg
 import pytest
 from real_airflow import command
+
+from tests.support.server import until
 
 RUN = "dag_run_id run_type state logical_date data_interval_start data_interval_end start_date end_date note"
 TRY = "task_id map_index state try_number max_tries start_date end_date duration operator pool queue hostname pid"
@@ -100,3 +103,26 @@ def test_compare_is_silent_on_the_same_folder_and_catches_planted_changes(theirs
         assert old in source
         ours.write("dags/shop.py", source.replace(old, new))
         assert expected in command(ours, "compare", "shop", status=1)
+
+
+def test_compare_follows_new_runs_and_compares_outcomes_and_outputs(theirs, ours):
+    ours.start()
+    ours.wait_for_dag("shop")
+    ours.api("PATCH", "/dags/shop", {"is_paused": False})
+    until("both runs", lambda: [run.state for run in ours.runs("shop")] == ["success"] * 2, 120)
+    ours.runs("shop")[0].mark("publish", "failed")
+    for place, total in (("live", 1), ("trial", 2)):
+        ours.write(f"{place}/same.csv", "1"), ours.write(f"{place}/total.csv", str(total))
+    probes = ["--probe-files", ours.home / "live", "--probe-files", ours.home / "trial"]
+    said = command(ours, "compare", "shop", "--outcomes", *probes, status=1)
+    assert said.count("the state of publish is success in Airflow, and failed here") == 1
+    assert "outputs: + total.csv" in said and "same.csv" not in said
+
+    program = [ours.program, "airflow", "compare", "invoices", "--follow", "--every", "1", "--runs", "1"]
+    with subprocess.Popen(program, env=ours.env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert [process.stdout.readline()[-9:] for _ in range(2)] == ["the same\n"] * 2
+            theirs.api("POST", "/dags/invoices/dagRuns", {"dag_run_id": "followed", "logical_date": None})
+            assert process.stdout.readline() == "invoices followed: the same\n"
+        finally:
+            process.terminate()

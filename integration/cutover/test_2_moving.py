@@ -1,4 +1,5 @@
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 from real_airflow import command
@@ -39,10 +40,18 @@ def test_a_group_moves_with_its_asset_queue_and_its_past(theirs, ours):
     last = ours.runs("shop")[-1]
     last.clear("load", include_downstream=False)
     assert last.wait().states() == dict.fromkeys(["regions", "load[0]", "load[1]", "publish"], "success")
+    ours.api("PATCH", "/dags/audit", {"is_paused": False})
+    (audit,) = until("an audit", lambda: ours.runs("audit"))
+    audit.wait_task("wait", "running").mark("wait", "failed")
+    date = datetime.fromisoformat(audit.wait().get()["logical_date"])
+    ours.api("PATCH", "/dags/audit", {"is_paused": True})
 
     command(ours, "hand-back", "audit", "invoices", "refunds", "shop", "--yes")
     assert {dag["dag_id"] for dag in theirs.collection("/dags", "dags") if dag["is_paused"]} == {"audit", "ticker"}
     assert not theirs.request("GET", "/dags/refunds/assets/queuedEvents").json().get("queued_events")
+    (stand_in,) = theirs.runs("audit")
+    assert (datetime.fromisoformat(stand_in["logical_date"]), stand_in["state"]) == (date, "failed")
+    assert theirs.api("GET", f"/dags/audit/dagRuns/{stand_in['dag_run_id']}/taskInstances/wait")["state"] == "failed"
 
 
 def test_each_slot_runs_once_though_the_commands_are_killed_at_each_step(theirs, ours):

@@ -7,6 +7,7 @@ from cryptography.fernet import Fernet
 
 from tests.support import airflow_database as a
 from tests.support.simulation import USER, dag, task
+from tradewind.cutover.client import Client
 from tradewind.cutover.database import Database
 from tradewind.model.assets import AssetDef
 from tradewind.model.errors import Invalid, NotFound
@@ -148,3 +149,10 @@ def test_the_connection_cannot_write(airflow, database_url):
     with pytest.raises(Invalid, match=r"read-?only"):
         source._rows(a.dag.delete())
     source.close()
+
+
+@pytest.mark.parametrize("url", ["https://ada:hunter/2@host", "https://ada:hunter2", "oracle://ada:hunter2@host"])
+def test_a_bad_url_is_refused_without_showing_its_password(url):
+    with pytest.raises(Invalid, match="Airflow's URL") as refusal:
+        (Client if url.startswith("http") else Database)(url)
+    assert "hunter" not in str(refusal.value)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from datetime import timedelta
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
@@ -14,8 +15,10 @@ from tradewind.cutover.compare import is_same
 from tradewind.cutover.database import Database
 from tradewind.cutover.hand_back import HandBack
 from tradewind.cutover.take_over import TakeOver
+from tradewind.model.assets import AssetDef, Emission
 from tradewind.model.errors import Conflict
 from tradewind.schedules import DeltaInterval
+from tradewind.store import assets
 from tradewind.store import tables as t
 
 
@@ -36,7 +39,8 @@ class Server(Database):
             raise KeyboardInterrupt
         match method, unquote(path).split("/")[1:]:
             case "GET", ["health"]:
-                return {"scheduler": {"status": "healthy", "latest_scheduler_heartbeat": next(self.beats)}}
+                beat = (self.airflow.hour(4) + timedelta(seconds=next(self.beats))).isoformat()
+                return {"scheduler": {"status": "healthy", "latest_scheduler_heartbeat": beat}}
             case "GET", ["dags", dag_id]:
                 return {"is_paused": self.paused_flags()[dag_id]}
             case "PATCH", ["dags", _]:
@@ -54,6 +58,9 @@ class Server(Database):
     def get(self, path):
         return self.call("GET", path)
 
+    def unqueue(self, dag_id, except_uris):
+        assert not except_uris
+
     def find_runs(self, dag_id, **_):
         return self.runs(dag_id)
 
@@ -66,7 +73,8 @@ class Server(Database):
 
 @pytest.fixture
 def api(sim, airflow, monkeypatch):
-    monkeypatch.setattr(moving.time, "sleep", lambda _: sim.step())
+    clock = SimpleNamespace(monotonic=itertools.count().__next__, sleep=lambda _: sim.step())
+    monkeypatch.setattr(moving, "time", clock)
     options = {"schedule": DeltaInterval(timedelta(hours=1)), "start_date": airflow.start, "catchup": True}
     tasks = task("a", depends_on_past=True), task("b", "a")
     sim.add(dag("d", *tasks, end_date=airflow.hour(3), **options), paused=True)
@@ -76,11 +84,11 @@ def api(sim, airflow, monkeypatch):
 
 
 def take_over(api):
-    TakeOver(api.sim.store, api, USER, ["d"], print, 0.2).run(api, patience=0)
+    TakeOver(api.sim.store, api, USER, ["d"], print, 6).run(api, patience=0)
 
 
 def hand_back(api):
-    HandBack(api.sim.store, api, USER, ["d"], print, 0.2).run()
+    HandBack(api.sim.store, api, USER, ["d"], print, 6).run()
 
 
 def with_failures(move, api):
@@ -128,6 +136,27 @@ def test_a_failure_in_airflow_still_holds_back_what_depends_on_the_past(sim, air
     assert any("waits for a (failed) of run r1" in (row.reason or "") for row in sim.rows(t.task_instance))
 
 
+def test_an_event_that_comes_during_the_pause_gets_its_run_here(sim, airflow, api):
+    sim.add(dag("d", task("a"), asset_condition=AssetDef("u", "u")), paused=True)
+    asset = airflow.add(a.dataset, uri="u")
+    airflow.add(a.dataset_event, dataset_id=asset, timestamp=airflow.hour(1))
+    api.on_pause = lambda: airflow.add(a.dataset_event, dataset_id=asset, timestamp=airflow.hour(5))
+    take_over(api)
+    assert len(run_all(sim)) == 1
+    assert [run.run_after for run in sim.rows(t.dag_run, run_type="asset_triggered")] == [airflow.hour(5)]
+
+
+def test_a_hand_back_waits_for_the_runs_that_events_call_for(sim, store, airflow, api, monkeypatch):
+    sim.add(dag("d", task("a"), asset_condition=AssetDef("u", "u"), max_active_runs=1), paused=True)
+    take_over(api)
+    for _ in range(2):
+        with store.write() as db:
+            assets.emit(db, Emission(AssetDef("u", "u")), sim.now())
+    monkeypatch.setattr(moving.time, "sleep", lambda _: run_all(sim))
+    HandBack(store, api, USER, ["d"], print, 60).run()
+    assert [run.state for run in sim.rows(t.dag_run, run_type="asset_triggered")] == ["success"] * 2
+
+
 @pytest.mark.parametrize("state", ["running", "deferred"])
 def test_work_in_flight_is_waited_for_and_a_half_take_over_can_be_undone(sim, airflow, api, state):
     airflow.run(1, "running", {"a": state})
@@ -148,6 +177,8 @@ def test_work_in_flight_is_waited_for_and_a_half_take_over_can_be_undone(sim, ai
         ("('a', 1)", ["a", 2], False),
         ({"a": ["x"]}, {"a": ["x", "y"]}, False),
         ("x", None, False),
+        (["LazyXComSequence(<unevaluated length>)"], ["LazyXComSequence('scale')"], True),
+        ("<shop.Row object at 0x7f01>", "<shop.Row object at 0x7f02>", True),
     ],
 )
 def test_rendered_fields_are_compared_as_airflow_stores_them(theirs, ours, same):

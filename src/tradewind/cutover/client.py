@@ -26,7 +26,12 @@ def path_of(*parts: object) -> str:
 
 class Client:
     def __init__(self, url: str, token_command: str | None = None) -> None:
-        parts = urlsplit(url.strip())
+        try:
+            parts = urlsplit(url.strip())
+            if "@" in parts.path + parts.query + parts.fragment or parts.port == 0:
+                raise ValueError
+        except ValueError:
+            raise Invalid("Airflow's URL cannot be read: percent-encode / ? # [ and ] in its password") from None
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise Invalid("this needs Airflow's REST API: give the address of its web server, as https://HOST")
         root = re.sub(r"(/api/v[12]|/home)?/*$", "", parts.path, count=1)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +28,8 @@ _r, _i = t.dag_run.c, t.task_instance.c
 _MOST_INDEXES = 3
 # How many runs that are dealt with end the search for new ones: a page.
 _LOOK_BACK = 100
+# What differs in the text of equal objects: a mapped task's results that have yet to be fetched, and addresses.
+_INCIDENTAL = re.compile(r"Lazy\w+Sequence\([^()]*\)| at 0x[0-9a-f]+")
 
 
 def is_same(theirs: Any, ours: Any) -> bool:
@@ -36,7 +39,8 @@ def is_same(theirs: Any, ours: Any) -> bool:
     if isinstance(theirs, str) and theirs.startswith("Truncated. You can change this behaviour"):
         return True
     if isinstance(theirs, str) and isinstance(ours, str):
-        return any(_fits(masked, plain) for masked, plain in ((theirs, ours), (ours, theirs)))
+        theirs, ours = _INCIDENTAL.sub("", theirs), _INCIDENTAL.sub("", ours)
+        return theirs == ours or any(_fits(masked, plain) for masked, plain in ((theirs, ours), (ours, theirs)))
     if MASK in (theirs, ours):
         return True
     if isinstance(theirs, str):

@@ -13,6 +13,7 @@ from tradewind.executors.once import Timetables
 from tradewind.model.dag import DagDef
 from tradewind.rules.graph import Graph
 from tradewind.schedules import Bounds, Custom, Slot
+from tradewind.schedules.crontab import PRESETS
 
 _DAG_FIELDS = ("catchup", "max_active_runs", "max_active_tasks")
 _TASK_FIELDS = (
@@ -60,7 +61,7 @@ class Definitions:
         if isinstance(seconds := _plain(theirs.get("schedule_interval")), float):
             summary = str(timedelta(seconds=seconds))
         if summary and dag.schedule.periodic and not dag.asset_condition:
-            yield from unlike("the schedule", summary, dag.schedule.summary)
+            yield from unlike("the schedule", PRESETS.get(summary, summary), dag.schedule.summary)
         due = theirs.get("next_dagrun_run_after") or theirs.get("next_dagrun_create_after")
         ends = [moment(theirs[f"next_dagrun_data_interval_{end}"]) for end in ("start", "end")]
         if due and all(ends):

@@ -14,6 +14,7 @@ from tradewind.cutover.rest import moment, run_path
 from tradewind.model.errors import Conflict, NotFound
 from tradewind.model.states import UNFINISHED_RUNS, RunType
 from tradewind.operations import audit
+from tradewind.rules.assets import is_met
 from tradewind.store import assets, dags
 from tradewind.store import tables as t
 
@@ -51,15 +52,18 @@ class HandBack(Move):
         self.say("1/4 Creating no more runs here")
         for dag_id in self.at("taken"):
             self.pause_there(dag_id, True)
-        taken, halfway = self.at("taken"), self.at("pausing")
-        with self.store.write() as db:
-            for dag_id in taken:
-                is_paused = db.execute(sa.select(t.dag.c.is_paused).filter_by(dag_id=dag_id)).scalar_one()
-                self.advance(db, dag_id, "taken", "draining", is_paused)
-            for dag_id in halfway:  # Nothing has run here.
+        with self.store.read() as db:
+            consumers = set(db.scalars(sa.select(t.dag.c.dag_id).where(t.dag.c.has_asset_schedule)))
+        for dag_id in self.at("pausing"):  # Nothing has run here.
+            with self.store.write() as db:
                 history.delete_copies(db, _r.dag_id == dag_id, _r.state.in_(UNFINISHED_RUNS))
                 self.advance(db, dag_id, "pausing", "resuming")
+        self._drain([dag_id for dag_id in self.at("taken") if dag_id not in consumers])
         self.say("2/4 Letting the runs here finish")
+        if last := self.at("taken"):  # They go on for now, since Airflow will never hear of the events that come here.
+            busy = self.at("taken", "draining")
+            self.wait("runs here", lambda: self._owed(last) + self._unfinished(busy) + self._owed(last), self.timeout)
+            self._drain(last)
         if draining := self.at("draining"):
             self.wait("the scheduler", lambda: self._unheard(draining), _NOTICE_SECONDS)
             self.insist("runs here", lambda: self._unfinished(draining))
@@ -72,13 +76,25 @@ class HandBack(Move):
             with self.store.write() as db:
                 self.advance(db, dag_id, "recording", "resuming")
         self.say("4/4 Unpausing in Airflow")
-        with self.store.read() as db:  # Consumers first, since a paused one misses events.
-            consumers = set(db.scalars(sa.select(t.dag.c.dag_id).where(t.dag.c.has_asset_schedule)))
+        # Consumers first, since a paused one misses events.
         for dag_id in sorted(self.at("resuming"), key=lambda name: name not in consumers):
             self.pause_there(dag_id, self.cutover(dag_id).was_paused)
             with self.store.write() as db:
                 self.advance(db, dag_id, "resuming", "imported")
                 audit.record(db, self.by, "hand_back", dag_id, airflow=self.api.url)
+
+    def _drain(self, dag_ids: list[str]) -> None:
+        with self.store.write() as db:
+            for dag_id in dag_ids:
+                is_paused = db.execute(sa.select(t.dag.c.is_paused).filter_by(dag_id=dag_id)).scalar_one()
+                self.advance(db, dag_id, "taken", "draining", was_paused=is_paused)
+
+    def _owed(self, dag_ids: list[str]) -> list[str]:
+        """Those that have the events for a run."""
+        with self.store.read() as db:
+            active = db.scalars(sa.select(t.dag.c.dag_id).where(t.dag.c.dag_id.in_(dag_ids), ~t.dag.c.is_paused)).all()
+            conditions = {dag_id: dags.latest_version(db, dag_id).dag.asset_condition for dag_id in active}
+            return [name for name, needs in conditions.items() if needs and is_met(needs, assets.samples(db, name))]
 
     def _unheard(self, dag_ids: list[str]) -> list[str]:
         with self.store.read() as db:

@@ -68,7 +68,7 @@ def last_slot(db: Connection, dag_id: str) -> Slot | None:
         _r.logical_date.is_not(None),
     )
     run = db.execute(t.dag_run.select().where(*slots).order_by(_r.logical_date.desc()).limit(1)).first()
-    return run and slot_of(run._asdict())
+    return slot_of(run._asdict()) if run else None
 
 
 def slot_of(run: Row) -> Slot:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from tradewind.cutover.client import path_of
 from tradewind.cutover.importing import cutover_of, save
@@ -31,13 +32,10 @@ class Move:
     def at(self, *steps: Step) -> list[str]:
         return [dag_id for dag_id in self.dag_ids if (cutover := self.cutover(dag_id)) and cutover.step in steps]
 
-    def advance(
-        self, db: Any, dag_id: str, step: Step, to: Step, was_paused: bool | None = None, **columns: Any
-    ) -> None:
+    def advance(self, db: Connection, dag_id: str, step: Step, to: Step, **changes: Any) -> None:
         if (cutover := cutover_of(db, dag_id)).step != step:
             raise Conflict(f"another command is moving {dag_id}: run this one again when that has ended")
-        was_paused = cutover.was_paused if was_paused is None else was_paused
-        save(db, dag_id, replace(cutover, step=to, was_paused=was_paused), **columns)
+        save(db, dag_id, replace(cutover, step=to, **changes))
 
     def is_paused_there(self, dag_id: str) -> bool:
         return bool(self.api.get(path_of("dags", dag_id))["is_paused"])

@@ -104,7 +104,7 @@ class Source(Protocol):
 def as_run(row: Row) -> Row:
     """Fill in what Airflow 2 does not record."""
     run = {name: row.get(name) for name in RUN_FIELDS}
-    kind = run["run_type"] = run["run_type"].replace("dataset", "asset")
+    kind = run["run_type"] = row["run_type"].replace("dataset", "asset")
     is_slot = kind in ("scheduled", "backfill")
     run["run_after"] = run["run_after"] or (is_slot and run["data_interval_end"]) or run["logical_date"]
     trigger = {"scheduled": "timetable", "asset_triggered": "asset", "backfill": "backfill"}.get(kind, "rest_api")

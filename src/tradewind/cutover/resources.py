@@ -27,7 +27,7 @@ def _stored(db: Connection, kind: str, name: str) -> Any:
 
 def _digest(row: Any) -> str | None:
     """Of the row as it is stored, encrypted, so that it gives no secret away."""
-    return row and hashlib.sha256(repr(tuple(row)).encode()).hexdigest()
+    return hashlib.sha256(repr(tuple(row)).encode()).hexdigest() if row else None
 
 
 def _mark(db: Connection, kind: str, name: str) -> str | None:

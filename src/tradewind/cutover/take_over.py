@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
-import sqlalchemy as sa
+from sqlalchemy import Connection
 
 from tradewind.cutover import resources
-from tradewind.cutover.importing import Import, last_slot
+from tradewind.cutover.importing import Import, cutover_of, last_slot
 from tradewind.cutover.moving import Move
 from tradewind.cutover.records import Row, Source
+from tradewind.cutover.rest import moment
 from tradewind.model.errors import Conflict
 from tradewind.operations import audit
 from tradewind.rules.reasons import some_of
-from tradewind.store import notices
+from tradewind.store import assets, dags, notices
 from tradewind.store import tables as t
 
 _AT_WORK = ("queued", "running", "restarting", "shutdown")
@@ -29,9 +31,14 @@ class TakeOver(Move):
                 raise Conflict(f"{dag_id} cannot be imported: see `tradewind airflow compare {dag_id}`")
         importer.remainder(self.at("imported"), with_unfinished=False)
         for dag_id in self.at("imported"):
-            was_paused = self.is_paused_there(dag_id)
+            was_paused, scheduler = self.is_paused_there(dag_id), self._scheduler()
+            now = (
+                moment(scheduler["latest_scheduler_heartbeat"])
+                if scheduler["status"] == "healthy"
+                else datetime.now(UTC)
+            )
             with self.store.write() as db:
-                self.advance(db, dag_id, "imported", "pausing", was_paused)
+                self.advance(db, dag_id, "imported", "pausing", was_paused=was_paused, pausing_since=now)
         moving = self.at("pausing")
         self._stop_airflow(moving, patience)
         self.say("4/5 Importing the remainder")
@@ -43,10 +50,22 @@ class TakeOver(Move):
             raise Conflict(f"somebody has unpaused {some_of(unpaused)} in Airflow meanwhile")
         with self.store.write() as db:  # All at once, or a consumer could miss its producer's first event.
             for dag_id in moving:
-                was_paused = db.execute(sa.select(t.dag.c.cutover).filter_by(dag_id=dag_id)).scalar_one().was_paused
-                self.advance(db, dag_id, "pausing", "taken", is_paused=was_paused, last_slot=last_slot(db, dag_id))
-                audit.record(db, self.by, "take_over", dag_id, airflow=self.api.url)
-            notices.post(db, "watched", moving)
+                self._start(db, dag_id)
+
+    def _start(self, db: Connection, dag_id: str) -> None:
+        cutover = cutover_of(db, dag_id)
+        self.advance(db, dag_id, "pausing", "taken")
+        db.execute(
+            t.dag.update()
+            .filter_by(dag_id=dag_id)
+            .values(is_paused=cutover.was_paused, last_slot=last_slot(db, dag_id))
+        )
+        # Airflow has queued no event for it since the pause, though tasks were still ending.
+        for events in () if cutover.was_paused else assets.missed(dags.latest_version(db, dag_id).dag):
+            for event in db.scalars(events.where(t.asset_event.c.timestamp >= cutover.pausing_since)).all():
+                db.execute(t.asset_delivery.insert().values(dag_id=dag_id, event_id=event))
+        audit.record(db, self.by, "take_over", dag_id, airflow=self.api.url)
+        notices.post(db, "watched", [dag_id])
 
     def _stop_airflow(self, moving: list[str], patience: float) -> None:
         """A paused DAG's runs stand still in Airflow, so they get their time to end before the pause."""
@@ -74,12 +93,15 @@ class TakeOver(Move):
             self.timeout = deadline - time.monotonic()
             self.insist("deferred tasks in Airflow", lambda: self._instances(moving, suspended=True))
 
+    def _scheduler(self) -> Row:
+        return dict(self.api.get("/health" if self.api.version == 2 else "/monitor/health")["scheduler"])
+
     def _outlast_scheduler(self) -> None:
         """A pass of its loop from before the pause may yet create a run or queue a task. It beats between passes."""
-        path, beats = "/health" if self.api.version == 2 else "/monitor/health", set()
+        beats = set()
 
         def pending() -> list[str]:
-            scheduler = self.api.get(path)["scheduler"]
+            scheduler = self._scheduler()
             beats.add(scheduler["latest_scheduler_heartbeat"])
             return ["two heartbeats"] if scheduler["status"] == "healthy" and len(beats) < 3 else []
 

@@ -64,7 +64,7 @@ class Renderer:
 
     def probe(self, queries: Sequence[Sequence[str]], folders: Sequence[Sequence[str]]) -> list[str]:
         """Each is a pair, Airflow's and ours. Returns how ours differ."""
-        lines = []
+        lines: list[str] = []
         pairs = [[probes.Probe.of([query], []) for query in pair] for pair in queries]
         pairs += [[probes.Probe(files=[folder]) for folder in pair] for pair in folders]
         with self._session() as engine:

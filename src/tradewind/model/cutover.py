@@ -19,6 +19,8 @@ class Cutover(Struct, frozen=True, kw_only=True):
     # which are all of those since `start_date` if an import has got to its end.
     is_complete: bool = False
     start_date: datetime | None = None
+    # When the take-over began, by Airflow's clock.
+    pausing_since: datetime | None = None
 
     @property
     def creates_runs(self) -> bool:

@@ -12,7 +12,7 @@ from tradewind.model.runs import label_of
 Kind = Literal[
     # Of a DAG.
     "missing_file", "broken_file", "dag_paused", "warning", "next_slot", "no_schedule", "schedule_ended", "assets",
-    "unsettled", "run_limit", "unfinished_runs", "latest_run",
+    "unsettled", "cutover", "run_limit", "unfinished_runs", "latest_run",
     # Of a run.
     "backfill_paused", "backfill_limit", "not_due", "run_running", "run_ending", "run_failed", "run_succeeded",
     # Of a task instance that waits.
