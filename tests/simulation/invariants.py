@@ -215,12 +215,13 @@ class Invariants:
             elif row.state is None and _says(row, "its upstream tasks", "its run") and not naive.length_of(task):
                 require(4, naive.verdict(task, row.map_index) is None, "a task waits for nothing", row, naive.states)
 
+    def is_stopping_some(self):
+        """Such an attempt keeps its slots until its worker has heard of that."""
+        attempts = [process.attempt for process in self._world.processes() if process.attempt]
+        return any(not (row := self.seen.instance_of(each)) or row.launch != each.launch for each in attempts)
+
     def _is_at_a_limit(self, run, row, task):
         now, pool = self.seen, self.seen.pools[row.pool]
-        # One that was stopped keeps its slots until its worker has heard of that.
-        attempts = [process.attempt for process in self._world.processes() if process.attempt]
-        if any(not (own := now.instance_of(each)) or own.launch != each.launch for each in attempts):
-            return True
         active = [each for each in now.all_instances() if each.is_active]
         begun = active + [each for each in now.all_instances() if each.state in PARKED]
         in_pool = sum(each.pool_slots for each in (begun if pool.include_deferred else active) if each.pool == row.pool)
@@ -228,7 +229,8 @@ class Invariants:
             each for each in begun if (now.runs[each.dag_run_id].dag_id, each.task_id) == (run.dag_id, row.task_id)
         ]
         return (
-            in_pool + row.pool_slots > pool.slots
+            self.is_stopping_some()
+            or in_pool + row.pool_slots > pool.slots
             or len(active) >= self._world.settings.core.parallelism
             or sum(each.dag_run_id == run.id for each in active) >= now.definition_of(row).max_active_tasks
             or (task.max_active_tis_per_dag and siblings)

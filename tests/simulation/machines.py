@@ -12,6 +12,7 @@ from tests.simulation.authors import Supervisor
 from tests.simulation.database import Crash
 from tests.simulation.determinism import clock
 from tests.simulation.estates import UNSERVED_QUEUE
+from tests.simulation.invariants import require
 from tradewind.model.remote import Deliver
 from tradewind.remote import worker
 from tradewind.scheduler import service
@@ -88,10 +89,14 @@ class Component:
     def start(self):
         """Also after a crash, which no process under its supervisor outlives."""
         world, self.is_woken = self._world, False
-        self.supervisor = Supervisor(world, lambda number: self.scheduler.jobs[number].id)
+        self.supervisor = Supervisor(world, self._attempt_of)
         couriers = world.broker if self.part == "scheduler" else None
         self._service = service.Service(world.settings, self.supervisor, self.part, couriers)
         self._service._polls, self.scheduler = False, self._service._scheduler
+
+    def _attempt_of(self, number):
+        require(1, number in self.scheduler.jobs, "a process started by a step that was rolled back")
+        return self.scheduler.jobs[number].id
 
     def stop(self):
         """As on SIGTERM."""

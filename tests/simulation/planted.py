@@ -10,8 +10,8 @@ import tradewind
 BUGS = {
     "dropped-fence": (
         "scheduler/dispatch.py",
-        "instance.launch == job.id.launch and instance.state in",
-        "instance.state in",
+        " and instance.launch == job.id.launch and instance.state in ACTIVE:",
+        ":",
     ),
     "unfenced-write": (
         "store/lookups.py",
@@ -21,7 +21,7 @@ BUGS = {
     "act-before-commit": (
         "scheduler/scheduler.py",
         "for undo in reversed(context.undo):",
-        "self._orders += context.orders\n                for undo in ():",
+        "self._orders += context.orders\n                for undo in reversed(context.undo):",
     ),
     "stale-overwrite": ("store/runs.py", "if _SET_RUN.run(db, rows) != len(rows):", "if _SET_RUN.run(db, rows) < 0:"),
     "overlapping-tries": (

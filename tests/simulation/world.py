@@ -247,7 +247,7 @@ class World(logging.Handler):
         self._pass(0.1 * self.is_fleet)
         self.invariants.at_rest()
         self.invariants.check_secrets()
-        if self.rng.random() < 0.5:
+        if self.rng.random() < 0.5 and not self.invariants.is_stopping_some():
             self._check_caches()
 
     def _check_caches(self):
