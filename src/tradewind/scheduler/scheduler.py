@@ -147,6 +147,8 @@ class Scheduler:
             cache.settle()
 
     def _commit(self, work: Callable[[Cache | Triggerer], None]) -> None:
+        if self._cache and self._clock() < self._cache.context.now:
+            self.forget()  # The clock was set back, and moments that seemed past have no timers.
         failures, set_aside = 0, set[int | str]()
         while True:
             is_new = self._cache is None
