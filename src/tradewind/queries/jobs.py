@@ -1,7 +1,7 @@
 """The processes that serve the installation, which Airflow calls jobs."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -10,11 +10,11 @@ from tradewind.queries import filters as f
 from tradewind.queries.health import SILENCE_LIMIT
 from tradewind.queries.listing import Listing
 from tradewind.store import tables as t
-from tradewind.store.components import LIVE
+from tradewind.store.components import LIVE, Kind
 
 _c = t.component.c
-_KINDS = {"scheduler": "Scheduler", "triggerer": "Triggerer", "dag_processor": "DagProcessor", "worker": "Worker"}
-_TYPE = sa.case({kind: f"{name}Job" for kind, name in _KINDS.items()}, value=_c.kind)
+_KINDS: tuple[str, ...] = get_args(Kind)
+_TYPE = sa.case({kind: kind.title().replace("_", "") + "Job" for kind in _KINDS}, value=_c.kind)
 _STATE = sa.case((LIVE, "running"), else_="success")
 _COLUMNS: dict[str, f.Expression] = {
     "id": _c.id,
