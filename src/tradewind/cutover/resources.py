@@ -31,7 +31,8 @@ def _digest(row: Any) -> str | None:
 
 
 def _mark(db: Connection, kind: str, name: str) -> str | None:
-    return db.scalar(sa.select(t.installation.c.value).filter_by(key=_MARK.format(kind, name)))
+    mark: str | None = db.scalar(sa.select(t.installation.c.value).filter_by(key=_MARK.format(kind, name)))
+    return mark
 
 
 def changed_variables(db: Connection) -> list[str]:
