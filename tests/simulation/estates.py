@@ -82,4 +82,4 @@ def _options(rng, definition):
         (0.35, {"events": ("success", "failure", "retry", "skipped")}),
     ]
     options = {key: value for chance, each in chances if rng.random() < chance for key, value in each.items()}
-    return {"is_empty": True} if rng.random() < 0.08 else options
+    return {"retry_delay": 3} | ({"is_empty": True} if rng.random() < 0.08 else options)

@@ -163,6 +163,8 @@ class Invariants:
             setups = [each for each in now.instances[run.id].values() if each.task_id == "t0"]
             require(5, all(each.state != "success" for each in setups), "a teardown was left out", row, *setups)
         if row.is_active and not (old and old.is_active and old.launch == row.launch):
+            earlier = [each for each in self._world.processes() if each.attempt and each.attempt[:2] == row[:2]]
+            require(1, all(each.attempt.launch == row.launch for each in earlier), "the last process lives on", row)
             active = [each for each in now.all_instances() if each.is_active]
             used = sum(each.pool_slots for each in active if each.pool == POOL)
             require(4, row.pool != POOL or used <= self._pool_slots, "the pool is overfull", *active)

@@ -30,7 +30,7 @@ BUGS = {
         "if False:",
     ),
     "unrenewed-lease": ("remote/worker.py", "Renew(sent_at + self._lease", "Renew(sent_at + 9 * self._lease"),
-    "forgotten-slot": ("scheduler/slots.py", "values = (dag.last_slot, ", "values = (None, "),
+    "skipped-slot": ("scheduler/dag_state.py", "dag.end_date, dag.catchup)", "dag.end_date, False)"),
     "stranded-event": ("store/assets.py", 'notices.post(db, "assets", consumers)', "pass"),
     "lost-wake-up": ("rules/admission.py", "            self.reopen(limit)\n", ""),
     "unshared-pool": ("scheduler/peers.py", 'used["pool", pool.name] += int(slots)\n', "pass\n"),
