@@ -92,6 +92,8 @@ class Invariants:
             self._check_writer(before, row.value)
         self._check_orders()
         if by_user:
+            # The id of a deleted instance's attempt may be used again.
+            self._acknowledged = {each for each in self._acknowledged if now.instance_of(each)}
             self._pool_slots = max(self._pool_slots, now.pools[POOL].slots)
             for dag_id in before.dags.keys() - now.dags.keys():
                 self._slots.pop(dag_id, None)

@@ -78,6 +78,11 @@ def expand(run: Run, task_id: str, now: datetime) -> None:
         return
     _resize(run, task_id, count, now)
     run.expanded.add(task_id)
+    # A task before it in its group may have finished when there were fewer items, and the new ones would wait for ever.
+    for gate in run.graph.gates[task_id].values():
+        for earlier in gate.in_lane:
+            if 0 <= max(run.by_task.get(earlier, ()), default=-1) < count - 1:
+                expand(run, earlier, now)
 
 
 def expansion(run: Run, task_id: str) -> tuple[int, dict[str, int]]:
