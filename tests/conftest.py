@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+from unittest import mock
 
 import hypothesis
 import pytest
@@ -24,6 +25,13 @@ def no_real_installation(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("TRADEWIND_HOME", str(tmp_path_factory.mktemp("home")))
         author_settings.cache_clear()
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """Commands that run in this process set variables for their children, which the next test must not inherit."""
+    with mock.patch.dict(os.environ):
         yield
 
 

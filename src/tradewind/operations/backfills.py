@@ -250,7 +250,7 @@ def cancel(db: Connection, by: Actor, backfill_id: int) -> None:
     cancelled = [record.id for record in run_operations.lock(db, waiting)]
     _change(db, by, backfill_id, "cancel_backfill", is_paused=True, completed_at=now)
     deadlines = t.callback.c.dag_run_id.in_(sa.select(_r.id).where(waiting)) & (t.callback.c.due_at > now)
-    db.execute(t.callback.delete().where(deadlines))
+    db.execute(t.callback.delete().where(deadlines, runs.IS_DEADLINE))
     ended = {"state": RunState.FAILED, "reason": f"{by.name} cancelled backfill {backfill_id} before the run started"}
     times = dict.fromkeys(["start_date", "end_date", "updated_at"], now)
     db.execute(t.dag_run.update().where(waiting).values(revision=_r.revision + 1, **ended, **times))

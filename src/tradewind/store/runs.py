@@ -83,6 +83,8 @@ _ANSWER = _update(t.question, ["answer", "answered_at"], "dag_run_id", "serial")
 _ADD_CALLBACK = _insert(t.callback, ["dag_run_id", "key", "due_at", "data"], replace=["due_at", "data"])
 _DROP_CALLBACK = _delete(t.callback, "dag_run_id", "key")
 _READ_CALLBACKS = Prepared(lambda _: sa.select(t.callback.c.data).where(_is(t.callback, "dag_run_id")))
+# Other callbacks may lie ahead too, if the clock that dated them was fast.
+IS_DEADLINE = t.callback.c.key.startswith("deadline ")
 PUT_XCOM = _insert(t.xcom, [column.name for column in t.xcom.c], replace=["value", "timestamp"])
 
 
@@ -152,7 +154,7 @@ def save(db: Connection, runs: Iterable[Run], now: datetime) -> list[tuple[Run, 
             assets.emit(db, emission, now, run.info(instance))
         if changes.ended and run.graph.dag.deadlines and run.record.state is RunState.SUCCESS:
             met = (t.callback.c.dag_run_id == run.record.id) & (t.callback.c.due_at > now)
-            db.execute(t.callback.delete().where(met))
+            db.execute(t.callback.delete().where(met, IS_DEADLINE))
     return batch
 
 

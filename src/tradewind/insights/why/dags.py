@@ -10,6 +10,7 @@ from tradewind.insights.why.findings import Finding, Remedy, Subject, remedy
 from tradewind.insights.why.scene import Scene, subject_of
 from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, AssetsAll
 from tradewind.model.dag import DagDef
+from tradewind.model.errors import unknown_dag
 from tradewind.model.states import UNFINISHED_RUNS, RunState, TaskState
 from tradewind.queries import visibility
 from tradewind.rules.assets import is_met
@@ -54,10 +55,6 @@ def examine(scene: Scene, dag_id: str, *, with_runs: bool) -> list[Finding]:
     return findings + (_runs(scene, dag_id, own, follow_latest=not findings[-1].leads) if with_runs else [])
 
 
-def run_limit(dag: DagDef) -> int:
-    return min(dag.max_active_runs, dag.schedule.active_runs_limit or dag.max_active_runs)
-
-
 def give_up(record: RunRecord) -> Remedy:
     return remedy(
         f"give up run {record.run_id} and free its place", "dags mark-run", record.dag_id, record.run_id, "failed"
@@ -67,10 +64,10 @@ def give_up(record: RunRecord) -> Remedy:
 def _due(scene: Scene, dag: DagDef, due: str, own: list[RunRecord]) -> Finding:
     unfinished = (_r.dag_id == dag.dag_id, _r.backfill_id.is_(None), _r.state.in_(UNFINISHED_RUNS))
     count = scene.db.execute(sa.select(sa.func.count()).where(*unfinished)).scalar_one()
-    if not own or count < run_limit(dag):
+    if not own or count < dag.run_limit:
         return Finding("starting", f"{due}, which the scheduler is about to create")
     since = when(min(record.start_date or record.queued_at or scene.now for record in own))
-    text = f"{due}, but has reached max_active_runs: {count} of {run_limit(dag)}, held since {since}"
+    text = f"{due}, but has reached max_active_runs: {count} of {dag.run_limit}, held since {since}"
     return Finding("run_limit", text, give_up(own[0]), [subject_of(record) for record in own], any_lead=True)
 
 
@@ -96,7 +93,7 @@ def _never_parsed(scene: Scene, dag_id: str) -> Finding:
     for error in scene.db.execute(_shown_errors(scene).order_by(t.import_error.c.file)):
         if error.file.endswith(f"/{dag_id}.py"):
             return _broken(error.file, error.stack_trace, error.timestamp)
-    raise dags.unknown_dag(dag_id)
+    raise unknown_dag(dag_id)
 
 
 def _broken(file: str, trace: str, at: datetime) -> Finding:
