@@ -1,3 +1,6 @@
+from datetime import timedelta
+
+import freezegun
 import pytest
 from cryptography.fernet import Fernet
 
@@ -75,6 +78,32 @@ def test_an_outcome_that_comes_twice_keeps_its_verdict(fleet, worker, ticket):
         "success",
         ["d.b"],
     )
+
+
+def test_a_credential_lasts_as_long_as_its_attempt(fleet, worker, ticket):
+    worker.claim(ticket)
+    with freezegun.freeze_time(fleet.now() + timedelta(days=400)):
+        worker.ask(ticket, PushXCom("k", "1"), write_number=1)
+        worker.finish(ticket)
+    fleet.step()
+    assert fleet.states()["a"] == "success"
+    with pytest.raises(Conflict):
+        worker.ask(ticket, GetVariable("x"))
+
+
+def test_an_attempt_that_is_being_stopped_still_counts_after_a_reload(fleet, worker):
+    fleet.add(dag("d", task("a", max_active_tis_per_dag=1)))
+    for run_id in ("r", "next"):
+        fleet.trigger("d", run_id=run_id)
+    (ticket,) = worker.claim(*fleet.take().values())
+    fleet.do(instances.clear, instances.Selection("d", "r"))
+    for member in fleet.members:
+        member.scheduler.forget()
+    fleet.step()
+    assert fleet.take() == {}
+    worker.finish(ticket)
+    fleet.step()
+    assert len(fleet.take()) == 1
 
 
 def test_a_cleared_task_starts_again_only_once_its_worker_has_stopped_it(fleet, worker, ticket):

@@ -88,8 +88,9 @@ class Dispatch:
         number, job = self.live.get(record.id, {}).get(instance.serial, (0, None))
         if job and job.id.launch != instance.launch:
             self._stop(number, job, instance.reason or "it was replaced")
-        elif job and len(job.needs) == 1:  # It was adopted, and only its pool was known.
-            job.needs = self._limits.needs(run, instance)
+        if job and len(job.needs) == 1 and instance.task_id in run.graph.tasks:  # Adopted, with only its pool known.
+            needs = self._limits.needs(run, instance)
+            job.needs = (*job.needs, *(need for need in needs if need.limit != ("pool", instance.pool)))
             admission.hold(job.id, job.needs)
 
     def _stop(self, number: int, job: AttemptJob, reason: str) -> None:

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from tradewind.insights.why import upstream
-from tradewind.insights.why.dags import give_up, held_back, run_limit
+from tradewind.insights.why.dags import give_up, held_back
 from tradewind.insights.why.findings import Finding, clear, plural, remedy
 from tradewind.insights.why.scene import Scene, subject_of, tally
 from tradewind.model.states import FAILURES, FINISHED, RunState
@@ -43,7 +43,7 @@ def _queued(scene: Scene, record: RunRecord) -> Finding:
         return Finding("backfill_paused", text, remedy("let it go on", "backfill unpause", backfill.id), stuck=True)
     if record.run_after > scene.now:
         return Finding("not_due", f"is due at {when(record.run_after)}")
-    limit = backfill.max_active_runs if backfill else run_limit(dags.latest_version(scene.db, record.dag_id).dag)
+    limit = backfill.max_active_runs if backfill else dags.latest_version(scene.db, record.dag_id).dag.run_limit
     peers = (_r.dag_id == record.dag_id) & (_r.backfill_id == record.backfill_id)
     running = scene.records(peers, _r.state == RunState.RUNNING)
     if len(running) < limit:
