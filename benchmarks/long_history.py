@@ -20,6 +20,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import httpx
+import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "acceptance"))
 from bench import Bench, timed
@@ -106,32 +107,53 @@ def time_calls(engine, calls, chosen, title, show_all):
         print(f"  {p95[call]:7.1f} ms  {call}", flush=True)
 
 
-def chains(*benches):
-    """For each, the milliseconds per hop on the clock and of the server's CPU. They take turns, to meet equal noise."""
+def chains(new, old, calm):
+    """Milliseconds per hop of each. They take turns, to meet equal noise, and `calm` spares the new one any load."""
 
-    def once(bench):
-        before, hop = bench._cpu_seconds(), bench._per_task("chain", bench.size["hops"])
-        return hop, (bench._cpu_seconds() - before) * 1e3 / bench.size["hops"]
+    def hop(bench, circumstances):
+        with circumstances():
+            return bench._per_task("chain", bench.size["hops"])
 
-    rounds = [[once(bench) for bench in benches] for _ in range(5)]
-    return [[statistics.median(kind) for kind in zip(*own, strict=True)] for own in zip(*rounds, strict=True)]
+    rounds = [(hop(new, calm), hop(old, contextlib.nullcontext)) for _ in range(9)]
+    return map(statistics.median, zip(*rounds, strict=True))
+
+
+@contextlib.contextmanager
+def between(before, after):
+    before()
+    yield
+    after()
+
+
+def settle(bench):
+    """A server that meets a history for the first time adds it up for reports."""
+
+    def is_idle():
+        before = bench._cpu_seconds()
+        time.sleep(1)
+        helpers = [each for each in bench.engine.processes() if "tradewind.insights.apart" in each.cmdline()]
+        return not helpers and bench._cpu_seconds() - before < 0.05
+
+    wait_for("the server to be idle", is_idle, 300)
 
 
 @contextlib.contextmanager
 def polling(engine, chosen):
-    stop = threading.Event()
+    stop, allowed = threading.Event(), threading.Event()
+    allowed.set()
 
     def client(number):
         rng = random.Random(number)
         with httpx.Client(base_url=engine.http.base_url, headers=engine.http.headers, trust_env=False) as http:
             while not stop.wait(POLL_SECONDS * rng.uniform(0.5, 1.5)):
-                get(http, rng.choice(POLLED), chosen[number])
+                if allowed.is_set():
+                    get(http, rng.choice(POLLED), chosen[number])
 
     clients = [threading.Thread(target=client, args=(number,)) for number in range(20)]
     for each in clients:
         each.start()
     try:
-        yield
+        yield lambda: between(allowed.clear, allowed.set)
         assert all(each.is_alive() for each in clients), "a polling client failed"
     finally:
         stop.set()
@@ -148,7 +170,7 @@ def cleaning(engine):
     with subprocess.Popen([*command, "--skip-archive"], env=engine.env, stdout=subprocess.DEVNULL) as process:
         try:
             wait_for("the cleaning", lambda: oldest()["total_entries"] < first["total_entries"], 300)
-            yield
+            yield lambda: between(psutil.Process(process.pid).suspend, psutil.Process(process.pid).resume)
             state = "was still at work" if process.poll() is None else "HAD ENDED EARLY: use a larger scale"
             print(f"`db clean` had deleted {first['total_entries'] - oldest()['total_entries']:,} runs, and {state}")
         finally:
@@ -177,21 +199,22 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--all", action="store_true", help="print every call's figure")
     options, began = parser.parse_args(), time.monotonic()
-    with installation(options.postgres, int(5_000_000 * options.scale)) as old:
+    with (
+        installation(options.postgres, int(5_000_000 * options.scale)) as old,
+        installation(options.postgres, 0) as new,
+    ):
         engine = old.engine
         chosen = subjects(engine)
         calls = calls_of(engine, chosen[0])
-        with installation(options.postgres, 0) as new:
-            (base, base_cpu), (hop, cpu) = chains(new, old)
-        print(f"A chain takes {base:.2f} ms per hop in a new installation, and here {cpu / base_cpu:.2f} times the CPU")
+        settle(old)
         for title, circumstances, samples in [
-            ("At rest", None, 20),
+            ("At rest", contextlib.nullcontext(contextlib.nullcontext), 20),
             ("Under 20 polling clients", polling(engine, chosen), 8),
             ("During `db clean`", cleaning(engine), 8),
         ]:
-            with circumstances or contextlib.nullcontext():
-                hop = chains(old)[0][0] if circumstances else hop
-                print(f"{title}: chain {hop:.2f} ms per hop, {hop / base:.2f} times the new one's (target 1.2)")
+            with circumstances as calm:
+                base, hop = chains(new, old, calm)
+                print(f"{title}: chain {hop:.2f} ms per hop, {hop / base:.2f} times a new installation's (target 1.2)")
                 time_calls(engine, calls, chosen[:samples], title, options.all)
     print(f"This took {time.monotonic() - began:.0f} s")
 

@@ -1,6 +1,5 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-import freezegun
 import pytest
 from cryptography.fernet import Fernet
 
@@ -12,6 +11,7 @@ from tradewind.model.requests import Finish, GetVariable, PushXCom, TriggerRun
 from tradewind.model.runs import Failed, Succeeded
 from tradewind.model.wire import encode
 from tradewind.operations import instances
+from tradewind.remote import execution
 from tradewind.store import tables as t
 from tradewind.store.components import Membership
 from tradewind.store.database import Store
@@ -80,11 +80,16 @@ def test_an_outcome_that_comes_twice_keeps_its_verdict(fleet, worker, ticket):
     )
 
 
-def test_a_credential_lasts_as_long_as_its_attempt(fleet, worker, ticket):
+def test_a_credential_lasts_as_long_as_its_attempt(fleet, worker, ticket, monkeypatch):
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(days=400)
+
     worker.claim(ticket)
-    with freezegun.freeze_time(fleet.now() + timedelta(days=400)):
-        worker.ask(ticket, PushXCom("k", "1"), write_number=1)
-        worker.finish(ticket)
+    monkeypatch.setattr(execution, "datetime", Later)
+    worker.ask(ticket, PushXCom("k", "1"), write_number=1)
+    worker.finish(ticket)
     fleet.step()
     assert fleet.states()["a"] == "success"
     with pytest.raises(Conflict):
