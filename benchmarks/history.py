@@ -278,7 +278,7 @@ def _expand(db):
     put(
         t.xcom, t.task_instance, (i.state == "success") & (i.serial % 4 == 0), [], dag_run_id=i.dag_run_id,
         task_id=i.task_id, map_index=i.map_index, key="return_value", timestamp=i.end_date,
-        value='{"rows":' + text(i.pid) + "}",
+        dag_id=i.dag_id, run_id=i.run_id, value='{"rows":' + text(i.pid) + "}",
     )  # fmt: skip
 
     # An event has the id of the run that emitted it.

@@ -117,20 +117,20 @@ def reports(engine, scale):
             thread.join()
 
     show("30-day report through the API", timed(lambda: engine.api("GET", "/insights/report"))[0], "s", 5)
-    alone = statistics.median(per_task() for _ in range(5))
+    loads = {
+        "alone": lambda: time.sleep(0.1),
+        # Where the chain can fill the cores, any work at all slows it. This tells that from waiting for a report.
+        "a busy loop": lambda: subprocess.run([sys.executable, "-c", "for _ in range(10**8): pass"]),
+        "the command's reports": lambda: command(engine, "report"),
+        "the API's reports": lambda: engine.api("GET", "/insights/report"),
+    }
+    rounds = [{name: beside(load) for name, load in loads.items()} for _ in range(3)]
+    alone, busy, *others = (statistics.median(each[name] for each in rounds) for name in loads)
     show("a chain's time per task, alone", alone * 1000, "ms")
-    show(
-        "the same beside the command's reports, as a ratio",
-        beside(lambda: command(engine, "report")) / alone,
-        "x",
-        1.25,
-    )
-    show(
-        "the same beside the API's reports, as a ratio",
-        beside(lambda: engine.api("GET", "/insights/report")) / alone,
-        "x",
-        1.25,
-    )
+    show("beside a busy loop, as a ratio", busy / alone, "x")
+    for name, figure in zip(list(loads)[2:], others, strict=True):
+        show(f"beside {name}, as a ratio", figure / alone, "x")
+        show("  and as a ratio to the busy loop", figure / busy, "x", 1.25)
 
 
 def paths(engine):

@@ -24,7 +24,7 @@ CREATE TABLE app_user (
 	CONSTRAINT app_user_pk PRIMARY KEY (username), 
 	CONSTRAINT app_user_identity_uq UNIQUE (identity)
 );
-INSERT INTO "app_user" VALUES('admin','$argon2id$v=19$m=47104,t=1,p=1$PWT7g3VXDjcBx+1VNPXZsQ$TCgmsEjWUUm+2bLUQaaHdPjx9MrjZDUnWyC+qwFV6aI',NULL,'["Admin"]',1,'','','','77b1ac0a02957035','2027-01-04 14:22:57.578815');
+INSERT INTO "app_user" VALUES('admin','$argon2id$v=19$m=47104,t=1,p=1$fgxQmh3Y+Xx+c6bDjJCYQQ$sjaNWieDt2ZJJf8RE04N+ps5fWqEYCsLY1XIj8WE8Sw',NULL,'["Admin"]',1,'','','','0fffbf586012f16c','2027-01-04 14:58:56.211945');
 CREATE TABLE asset (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	name TEXT NOT NULL, 
@@ -35,8 +35,8 @@ CREATE TABLE asset (
 	updated_at DATETIME NOT NULL, 
 	CONSTRAINT asset_name_uri_uq UNIQUE (name, uri)
 );
-INSERT INTO "asset" VALUES(1,'early','early','asset','{}','2027-01-04 14:22:57.968228','2027-01-04 14:22:57.968228');
-INSERT INTO "asset" VALUES(2,'late','late','asset','{}','2027-01-04 14:22:57.968228','2027-01-04 14:22:57.968228');
+INSERT INTO "asset" VALUES(1,'early','early','asset','{}','2027-01-04 14:58:56.318092','2027-01-04 14:58:56.318092');
+INSERT INTO "asset" VALUES(2,'late','late','asset','{}','2027-01-04 14:58:56.318092','2027-01-04 14:58:56.318092');
 CREATE TABLE asset_alias (
 	id INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
@@ -64,7 +64,7 @@ CREATE TABLE asset_event (
 	source_map_index INTEGER NOT NULL, 
 	CONSTRAINT asset_event_asset_id_fk FOREIGN KEY(asset_id) REFERENCES asset (id) ON DELETE CASCADE
 );
-INSERT INTO "asset_event" VALUES(1,1,'2027-01-04 14:22:58.111988','{}','nightly','in_flight','numbers',-1);
+INSERT INTO "asset_event" VALUES(1,1,'2027-01-04 14:58:56.346024','{}','nightly','in_flight','numbers',-1);
 CREATE TABLE asset_event_alias (
 	event_id INTEGER NOT NULL, 
 	alias TEXT NOT NULL, 
@@ -90,10 +90,10 @@ CREATE TABLE asset_use (
 	CONSTRAINT asset_use_pk PRIMARY KEY (dag_id, task_id, role, "by", value), 
 	CONSTRAINT asset_use_dag_id_fk FOREIGN KEY(dag_id) REFERENCES dag (dag_id) ON DELETE CASCADE
 );
-INSERT INTO "asset_use" VALUES('nightly','numbers','outlet','asset','1','2027-01-04 14:22:57.968228');
-INSERT INTO "asset_use" VALUES('nightly','total','outlet','asset','2','2027-01-04 14:22:57.968228');
-INSERT INTO "asset_use" VALUES('consumer','','schedule','asset','1','2027-01-04 14:22:57.968228');
-INSERT INTO "asset_use" VALUES('consumer','','schedule','asset','2','2027-01-04 14:22:57.968228');
+INSERT INTO "asset_use" VALUES('nightly','numbers','outlet','asset','1','2027-01-04 14:58:56.318092');
+INSERT INTO "asset_use" VALUES('nightly','total','outlet','asset','2','2027-01-04 14:58:56.318092');
+INSERT INTO "asset_use" VALUES('consumer','','schedule','asset','1','2027-01-04 14:58:56.318092');
+INSERT INTO "asset_use" VALUES('consumer','','schedule','asset','2','2027-01-04 14:58:56.318092');
 CREATE TABLE assignment (
 	dag_run_id INTEGER NOT NULL, 
 	serial INTEGER NOT NULL, 
@@ -141,7 +141,7 @@ CREATE TABLE attempt (
 	CONSTRAINT attempt_pk PRIMARY KEY (dag_run_id, serial, try_number), 
 	CONSTRAINT attempt_dag_run_id_fk FOREIGN KEY(dag_run_id, serial) REFERENCES task_instance (dag_run_id, serial) ON DELETE CASCADE
 );
-INSERT INTO "attempt" VALUES(1,1,1,'failed',1,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.134557',0.050222,'vm',14764,'AssertionError','{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1);
+INSERT INTO "attempt" VALUES(1,1,1,'failed',1,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.368243',0.031494,'vm',18088,'AssertionError','{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1);
 CREATE TABLE audit_event (
 	id INTEGER NOT NULL, 
 	at DATETIME NOT NULL, 
@@ -154,12 +154,12 @@ CREATE TABLE audit_event (
 	extra TEXT, 
 	CONSTRAINT audit_event_pk PRIMARY KEY (id)
 );
-INSERT INTO "audit_event" VALUES(1,'2027-01-04 14:22:57.588706','create_user','tradewind',NULL,NULL,NULL,NULL,'{"via":"cli","username":"admin","roles":["Admin"]}');
-INSERT INTO "audit_event" VALUES(2,'2027-01-04 14:22:57.811344','login','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","address":"127.0.0.1"}');
-INSERT INTO "audit_event" VALUES(3,'2027-01-04 14:22:57.877860','set_variable','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","key":"region"}');
-INSERT INTO "audit_event" VALUES(4,'2027-01-04 14:22:57.897055','set_connection','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","connection_id":"erp"}');
-INSERT INTO "audit_event" VALUES(5,'2027-01-04 14:22:57.920953','set_connection','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","connection_id":"fs_default"}');
-INSERT INTO "audit_event" VALUES(6,'2027-01-04 14:22:58.038682','trigger_dag_run','admin','nightly','in_flight',NULL,NULL,'{"via":"rest_api"}');
+INSERT INTO "audit_event" VALUES(1,'2027-01-04 14:58:56.213107','create_user','tradewind',NULL,NULL,NULL,NULL,'{"via":"cli","username":"admin","roles":["Admin"]}');
+INSERT INTO "audit_event" VALUES(2,'2027-01-04 14:58:56.274813','login','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","address":"127.0.0.1"}');
+INSERT INTO "audit_event" VALUES(3,'2027-01-04 14:58:56.287271','set_variable','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","key":"region"}');
+INSERT INTO "audit_event" VALUES(4,'2027-01-04 14:58:56.293861','set_connection','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","connection_id":"erp"}');
+INSERT INTO "audit_event" VALUES(5,'2027-01-04 14:58:56.295855','set_connection','admin',NULL,NULL,NULL,NULL,'{"via":"rest_api","connection_id":"fs_default"}');
+INSERT INTO "audit_event" VALUES(6,'2027-01-04 14:58:56.333496','trigger_dag_run','admin','nightly','in_flight',NULL,NULL,'{"via":"rest_api"}');
 CREATE TABLE backfill (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	dag_id TEXT NOT NULL, 
@@ -200,9 +200,9 @@ CREATE TABLE code (
 	stored_at DATETIME NOT NULL, 
 	CONSTRAINT code_pk PRIMARY KEY (digest)
 );
-INSERT INTO "code" VALUES('2afb9b83f9314e5d029766197f539792',X'7B7D','2027-01-04 14:22:57.258842');
-INSERT INTO "code" VALUES('9c78cd628ff89814782c1b54ab9c5617',X'696D706F7274206F730A696D706F72742074696D650A66726F6D206461746574696D6520696D706F72742074696D6564656C74610A0A66726F6D20616972666C6F772E70726F7669646572732E7374616E646172642E73656E736F72732E66696C6573797374656D20696D706F72742046696C6553656E736F720A66726F6D20616972666C6F772E73646B20696D706F7274204441472C2041737365742C2042617365486F6F6B2C205661726961626C652C207461736B0A0A7570677261646564203D202255504752414445442220696E206F732E656E7669726F6E0A0A776974682044414728226E696768746C7922293A0A20202020407461736B286F75746C6574733D5B417373657428226561726C7922295D290A20202020646566206E756D6265727328293A0A202020202020202072657475726E205B312C20322C20335D0A0A20202020407461736B0A2020202064656620646F75626C65286E756D626572293A0A20202020202020207768696C65206E756D626572203D3D203220616E64206E6F742075706772616465643A0A20202020202020202020202074696D652E736C6565702831290A202020202020202072657475726E2032202A206E756D6265720A0A20202020407461736B28726574726965733D312C2072657472795F64656C61793D74696D6564656C7461286D696E757465733D3529290A2020202064656620666C616B7928293A0A20202020202020206173736572742075706772616465640A0A20202020407461736B286F75746C6574733D5B417373657428226C61746522295D290A2020202064656620746F74616C2876616C756573293A0A202020202020202072657475726E205B73756D2876616C756573292C205661726961626C652E6765742822726567696F6E22292C2042617365486F6F6B2E6765745F636F6E6E656374696F6E282265727022292E70617373776F72645D0A0A2020202073656E736F72203D2046696C6553656E736F72287461736B5F69643D2273656E736F72222C2066696C65706174683D2261727269766564222C20706F6B655F696E74657276616C3D302E312C2064656665727261626C653D547275652C2074696D656F75743D336539290A202020205B666C616B7928292C2073656E736F725D203E3E20746F74616C28646F75626C652E657870616E64286E756D6265723D6E756D62657273282929290A0A77697468204441472822636F6E73756D6572222C207363686564756C653D417373657428226561726C792229202620417373657428226C6174652229293A0A202020207461736B286C616D6264613A204E6F6E652C207461736B5F69643D22636F6E73756D65222928290A','2027-01-04 14:22:57.943314');
-INSERT INTO "code" VALUES('9adfb4a0276f74447f9357dfb5f153f2',X'7B22646167732F6E696768746C792E7079223A223963373863643632386666383938313437383263316235346162396335363137227D','2027-01-04 14:22:57.943314');
+INSERT INTO "code" VALUES('2afb9b83f9314e5d029766197f539792',X'7B7D','2027-01-04 14:58:56.046469');
+INSERT INTO "code" VALUES('9c78cd628ff89814782c1b54ab9c5617',X'696D706F7274206F730A696D706F72742074696D650A66726F6D206461746574696D6520696D706F72742074696D6564656C74610A0A66726F6D20616972666C6F772E70726F7669646572732E7374616E646172642E73656E736F72732E66696C6573797374656D20696D706F72742046696C6553656E736F720A66726F6D20616972666C6F772E73646B20696D706F7274204441472C2041737365742C2042617365486F6F6B2C205661726961626C652C207461736B0A0A7570677261646564203D202255504752414445442220696E206F732E656E7669726F6E0A0A776974682044414728226E696768746C7922293A0A20202020407461736B286F75746C6574733D5B417373657428226561726C7922295D290A20202020646566206E756D6265727328293A0A202020202020202072657475726E205B312C20322C20335D0A0A20202020407461736B0A2020202064656620646F75626C65286E756D626572293A0A20202020202020207768696C65206E756D626572203D3D203220616E64206E6F742075706772616465643A0A20202020202020202020202074696D652E736C6565702831290A202020202020202072657475726E2032202A206E756D6265720A0A20202020407461736B28726574726965733D312C2072657472795F64656C61793D74696D6564656C7461286D696E757465733D3529290A2020202064656620666C616B7928293A0A20202020202020206173736572742075706772616465640A0A20202020407461736B286F75746C6574733D5B417373657428226C61746522295D290A2020202064656620746F74616C2876616C756573293A0A202020202020202072657475726E205B73756D2876616C756573292C205661726961626C652E6765742822726567696F6E22292C2042617365486F6F6B2E6765745F636F6E6E656374696F6E282265727022292E70617373776F72645D0A0A2020202073656E736F72203D2046696C6553656E736F72287461736B5F69643D2273656E736F72222C2066696C65706174683D2261727269766564222C20706F6B655F696E74657276616C3D302E312C2064656665727261626C653D547275652C2074696D656F75743D336539290A202020205B666C616B7928292C2073656E736F725D203E3E20746F74616C28646F75626C652E657870616E64286E756D6265723D6E756D62657273282929290A0A77697468204441472822636F6E73756D6572222C207363686564756C653D417373657428226561726C792229202620417373657428226C6174652229293A0A202020207461736B286C616D6264613A204E6F6E652C207461736B5F69643D22636F6E73756D65222928290A','2027-01-04 14:58:56.307530');
+INSERT INTO "code" VALUES('9adfb4a0276f74447f9357dfb5f153f2',X'7B22646167732F6E696768746C792E7079223A223963373863643632386666383938313437383263316235346162396335363137227D','2027-01-04 14:58:56.307530');
 CREATE TABLE component (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	kind TEXT NOT NULL, 
@@ -218,8 +218,8 @@ CREATE TABLE component (
 	queues TEXT, 
 	digest TEXT
 );
-INSERT INTO "component" VALUES(1,'dag_processor','vm',14717,'2027-01-04 14:22:57.166102','2027-01-04 14:22:57.224430',30.0,NULL,0,NULL,NULL,NULL,NULL);
-INSERT INTO "component" VALUES(2,'scheduler','vm',14719,'2027-01-04 14:22:57.461598','2027-01-04 14:22:57.465059',30.0,NULL,0,NULL,NULL,NULL,NULL);
+INSERT INTO "component" VALUES(1,'dag_processor','vm',18077,'2027-01-04 14:58:56.024317','2027-01-04 14:58:56.040095',30.0,NULL,0,NULL,NULL,NULL,NULL);
+INSERT INTO "component" VALUES(2,'scheduler','vm',18078,'2027-01-04 14:58:56.060767','2027-01-04 14:58:56.062061',30.0,NULL,0,NULL,NULL,NULL,NULL);
 CREATE TABLE connection (
 	conn_id TEXT NOT NULL, 
 	conn_type TEXT, 
@@ -232,8 +232,8 @@ CREATE TABLE connection (
 	extra TEXT, 
 	CONSTRAINT connection_pk PRIMARY KEY (conn_id)
 );
-INSERT INTO "connection" VALUES('erp','generic',NULL,NULL,NULL,NULL,NULL,'gAAAAABrO6tB88ApDN_euyOfN0QQ7IOQrkAg3UjNVECG_ZzVHjt40OxQAdKa6rQkrH4RUyD_-gDAjt8qOj0frRnTRUAQTPx7vw==',NULL);
-INSERT INTO "connection" VALUES('fs_default','fs',NULL,NULL,NULL,NULL,NULL,NULL,'gAAAAABrO6tB4q0rCOUNqOYgwfnsP6FKDDSMaNcsMO4bvcLuEnBTNe8vxUaCcUmeu3HgqtPFmtN1Fl85LKZ_m2569v3RJOqvQA==');
+INSERT INTO "connection" VALUES('erp','generic',NULL,NULL,NULL,NULL,NULL,'gAAAAABrO7OwEPaN3mVaA44Mu218YBFwvAxuNnrLKyhqXcFoPAelmRgmsHPBICkoAiuhmSmcw6aGmSI94z_sfjVh3Ugc7eRAjA==',NULL);
+INSERT INTO "connection" VALUES('fs_default','fs',NULL,NULL,NULL,NULL,NULL,NULL,'gAAAAABrO7OwUBAMljGPhKvTLF_Trd0sWQANEr8A2X0iJwrOmDEnv8lve7iyp2ZBH3zR5PQOQlDEnQMOXWuQPyYRP1OCezDiRQ==');
 CREATE TABLE connection_test (
 	token TEXT NOT NULL, 
 	username TEXT NOT NULL, 
@@ -274,8 +274,8 @@ CREATE TABLE dag (
 	cutover TEXT, 
 	CONSTRAINT dag_pk PRIMARY KEY (dag_id)
 );
-INSERT INTO "dag" VALUES('nightly',0,0,0,0,'dags/nightly.py','/srv/tradewind/dags/nightly.py',1,'2027-01-04 14:22:57.968228',1.27038669998000841587e-02,'nightly',NULL,'["airflow"]',NULL,'Never, external triggers only','NullTimetable',16,16,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "dag" VALUES('consumer',0,0,0,0,'dags/nightly.py','/srv/tradewind/dags/nightly.py',2,'2027-01-04 14:22:57.968228',1.27038669998000841587e-02,'consumer',NULL,'["airflow"]','Asset','Triggered by assets','AssetTriggeredTimetable',16,16,0,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "dag" VALUES('nightly',0,0,0,0,'dags/nightly.py','/srv/tradewind/dags/nightly.py',1,'2027-01-04 14:58:56.318092',7.66718699742341414093e-03,'nightly',NULL,'["airflow"]',NULL,'Never, external triggers only','NullTimetable',16,16,0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "dag" VALUES('consumer',0,0,0,0,'dags/nightly.py','/srv/tradewind/dags/nightly.py',2,'2027-01-04 14:58:56.318092',7.66718699742341414093e-03,'consumer',NULL,'["airflow"]','Asset','Triggered by assets','AssetTriggeredTimetable',16,16,0,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE dag_favorite (
 	dag_id TEXT NOT NULL, 
 	username TEXT NOT NULL, 
@@ -313,7 +313,7 @@ CREATE TABLE dag_run (
 	CONSTRAINT dag_run_dag_id_logical_date_uq UNIQUE (dag_id, logical_date), 
 	CONSTRAINT dag_run_dag_id_run_id_uq UNIQUE (dag_id, run_id)
 );
-INSERT INTO "dag_run" VALUES(1,'e51ba4d564586609faa1','nightly','in_flight','manual','running',NULL,NULL,NULL,'2027-01-04 14:22:58.010578','2027-01-04 14:22:58.010578','2027-01-04 14:22:58.084335',NULL,'{}',NULL,'rest_api','admin',0,NULL,1,'9adfb4a0276f74447f9357dfb5f153f2',NULL,NULL,6,'2027-01-04 14:22:58.227721',0);
+INSERT INTO "dag_run" VALUES(1,'cd21b76cd3672fba4f44','nightly','in_flight','manual','running',NULL,NULL,NULL,'2027-01-04 14:58:56.331087','2027-01-04 14:58:56.331087','2027-01-04 14:58:56.336749',NULL,'{}',NULL,'rest_api','admin',0,NULL,1,'9adfb4a0276f74447f9357dfb5f153f2',NULL,NULL,6,'2027-01-04 14:58:56.373569',0);
 CREATE TABLE dag_tag (
 	dag_id TEXT NOT NULL, 
 	name TEXT NOT NULL, 
@@ -334,13 +334,14 @@ CREATE TABLE dag_version (
 	CONSTRAINT dag_version_dag_id_fk FOREIGN KEY(dag_id) REFERENCES dag (dag_id) ON DELETE CASCADE, 
 	CONSTRAINT dag_version_dag_id_version_number_uq UNIQUE (dag_id, version_number)
 );
-INSERT INTO "dag_version" VALUES(1,'nightly',1,'2027-01-04 14:22:57.968228','0493dba5a0a47eb5264ab2324efcda04','7ebb3c7c2a87b1a2f8a7ed729ecb040d','edc1113d45a598fc17bc79646bf7759a','{"dag_id":"nightly","tasks":[{"task_id":"sensor","operator":"FileSensor","retry_delay":300.0,"retry_backoff":0.0,"sensor":"deferred","operator_module":"tradewind.operators.files","template_fields":["filepath","fs_conn_id"],"ui_color":"#91818a","ui_fgcolor":"#000"},{"task_id":"flaky","operator":"_PythonDecoratedOperator","retries":1,"retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"numbers","operator":"_PythonDecoratedOperator","retry_delay":300.0,"retry_backoff":0.0,"outlets":[{"type":"asset","name":"early","uri":"early"}],"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"double","operator":"_PythonDecoratedOperator","upstream":["numbers"],"length":{"type":"output","task_id":"numbers"},"retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"total","operator":"_PythonDecoratedOperator","upstream":["double","flaky","sensor"],"retry_delay":300.0,"retry_backoff":0.0,"outlets":[{"type":"asset","name":"late","uri":"late"}],"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"}],"profile":{"relied_on":["daily_if_omitted"],"basis":"file","reason":"nightly.py imports airflow.sdk"},"schedule":{"type":"Unscheduled"},"owners":["airflow"]}',NULL,'{"file":"dags/nightly.py","modules":{"dags/nightly.py":"9c78cd628ff89814782c1b54ab9c5617"},"imports":[],"exact_imports":false,"reads":[],"pure":true,"extensions":[]}');
-INSERT INTO "dag_version" VALUES(2,'consumer',1,'2027-01-04 14:22:57.968228','bb69af2e0b62539101b7330ccb877988','7ebb3c7c2a87b1a2f8a7ed729ecb040d','8520631643010a9e688924f466b808e2','{"dag_id":"consumer","tasks":[{"task_id":"consume","operator":"_PythonDecoratedOperator","retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"}],"profile":{"relied_on":["batch_asset_events"],"basis":"file","reason":"nightly.py imports airflow.sdk"},"schedule":{"type":"Unscheduled"},"asset_condition":{"type":"all","parts":[{"type":"asset","name":"early","uri":"early"},{"type":"asset","name":"late","uri":"late"}]},"batch_asset_events":true,"owners":["airflow"]}',NULL,'{"file":"dags/nightly.py","modules":{"dags/nightly.py":"9c78cd628ff89814782c1b54ab9c5617"},"imports":[],"exact_imports":false,"reads":[],"pure":true,"extensions":[]}');
+INSERT INTO "dag_version" VALUES(1,'nightly',1,'2027-01-04 14:58:56.318092','0493dba5a0a47eb5264ab2324efcda04','7ebb3c7c2a87b1a2f8a7ed729ecb040d','edc1113d45a598fc17bc79646bf7759a','{"dag_id":"nightly","tasks":[{"task_id":"sensor","operator":"FileSensor","retry_delay":300.0,"retry_backoff":0.0,"sensor":"deferred","operator_module":"tradewind.operators.files","template_fields":["filepath","fs_conn_id"],"ui_color":"#91818a","ui_fgcolor":"#000"},{"task_id":"flaky","operator":"_PythonDecoratedOperator","retries":1,"retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"numbers","operator":"_PythonDecoratedOperator","retry_delay":300.0,"retry_backoff":0.0,"outlets":[{"type":"asset","name":"early","uri":"early"}],"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"double","operator":"_PythonDecoratedOperator","upstream":["numbers"],"length":{"type":"output","task_id":"numbers"},"retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"},{"task_id":"total","operator":"_PythonDecoratedOperator","upstream":["double","flaky","sensor"],"retry_delay":300.0,"retry_backoff":0.0,"outlets":[{"type":"asset","name":"late","uri":"late"}],"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"}],"profile":{"relied_on":["daily_if_omitted"],"basis":"file","reason":"nightly.py imports airflow.sdk"},"schedule":{"type":"Unscheduled"},"owners":["airflow"]}',NULL,'{"file":"dags/nightly.py","modules":{"dags/nightly.py":"9c78cd628ff89814782c1b54ab9c5617"},"imports":[],"exact_imports":false,"reads":[],"pure":true,"extensions":[]}');
+INSERT INTO "dag_version" VALUES(2,'consumer',1,'2027-01-04 14:58:56.318092','bb69af2e0b62539101b7330ccb877988','7ebb3c7c2a87b1a2f8a7ed729ecb040d','8520631643010a9e688924f466b808e2','{"dag_id":"consumer","tasks":[{"task_id":"consume","operator":"_PythonDecoratedOperator","retry_delay":300.0,"retry_backoff":0.0,"operator_name":"@task","operator_module":"tradewind.operators.decorators","template_fields":["templates_dict","op_args","op_kwargs"],"ui_color":"#ffefeb","ui_fgcolor":"#000"}],"profile":{"relied_on":["batch_asset_events"],"basis":"file","reason":"nightly.py imports airflow.sdk"},"schedule":{"type":"Unscheduled"},"asset_condition":{"type":"all","parts":[{"type":"asset","name":"early","uri":"early"},{"type":"asset","name":"late","uri":"late"}]},"batch_asset_events":true,"owners":["airflow"]}',NULL,'{"file":"dags/nightly.py","modules":{"dags/nightly.py":"9c78cd628ff89814782c1b54ab9c5617"},"imports":[],"exact_imports":false,"reads":[],"pure":true,"extensions":[]}');
 CREATE TABLE day_summary (
 	dag_id TEXT NOT NULL, 
 	day DATE NOT NULL, 
 	fingerprint TEXT NOT NULL, 
 	data BLOB NOT NULL, 
+	tasks BLOB NOT NULL, 
 	CONSTRAINT day_summary_pk PRIMARY KEY (dag_id, day), 
 	CONSTRAINT day_summary_dag_id_fk FOREIGN KEY(dag_id) REFERENCES dag (dag_id) ON DELETE CASCADE
 );
@@ -386,8 +387,8 @@ CREATE TABLE installation (
 	updated_at DATETIME, 
 	CONSTRAINT installation_pk PRIMARY KEY ("key")
 );
-INSERT INTO "installation" VALUES('snapshot','9adfb4a0276f74447f9357dfb5f153f2','2027-01-04 14:22:57.943314');
-INSERT INTO "installation" VALUES('chore add up the history for reports',NULL,'2027-01-04 14:22:57.593400');
+INSERT INTO "installation" VALUES('snapshot','9adfb4a0276f74447f9357dfb5f153f2','2027-01-04 14:58:56.307530');
+INSERT INTO "installation" VALUES('chore add up the history for reports',NULL,'2027-01-04 14:58:56.214660');
 CREATE TABLE instance_summary (
 	id INTEGER NOT NULL, 
 	summary_id INTEGER NOT NULL, 
@@ -451,7 +452,7 @@ CREATE TABLE login_attempt (
 	at DATETIME NOT NULL, 
 	CONSTRAINT login_attempt_pk PRIMARY KEY (id)
 );
-INSERT INTO "login_attempt" VALUES(1,'db60d524f4136cbe','127.0.0.1',1,'2027-01-04 14:22:57.809526');
+INSERT INTO "login_attempt" VALUES(1,'db60d524f4136cbe','127.0.0.1',1,'2027-01-04 14:58:56.273386');
 CREATE TABLE notice (
 	id INTEGER NOT NULL, 
 	recipient INTEGER NOT NULL, 
@@ -533,13 +534,13 @@ CREATE TABLE task_instance (
 	CONSTRAINT task_instance_dag_run_id_fk FOREIGN KEY(dag_run_id) REFERENCES dag_run (id) ON DELETE CASCADE, 
 	CONSTRAINT task_instance_task_id_dag_run_id_map_index_uq UNIQUE (task_id, dag_run_id, map_index)
 );
-INSERT INTO "task_instance" VALUES(1,0,'nightly','in_flight','sensor',-1,1,'deferred',0,'FileSensor','default_pool',1,'default',2,'2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335',NULL,NULL,'vm',14763,'waits for its trigger tradewind.operators.files.FileTrigger','{"filepath":"arrived","fs_conn_id":"fs_default"}',NULL,1,1,0,0,'2122-01-28 19:42:58.084543','gAAAAABrO6tCBWrQszt7qywMD-h5fwTVbzaps12r0tgvaMsqcP2uD9dlbYS18gbS_6KscxfU3ou74jq5V9X4pP9yrkxeOPEtzIZlLOPLN0DSi7Iomxy8kcI72Bt9NOTk4st4t-Nw4DrAvoHk9aO-y5TcMB5cq5gDbSVSUr6y5XtGO4TGIWvYPyalg0hLiWyUp2O6Qb60rAm7-N5LKsErfTEdqQF1754pNbCI4fY0kqANL8j1q3ZbTwidbmWtV76tpZyojSxT6xYUAOCn_rzYlMF4NWlK0ElqwoZcXYv9oFSdvnlFcOqpVTkwNWgYB-8eIGI3C467annIl5zkjyv_PbaDEVF_tNX14tADhZuh-uXmmS-Xx7q5kUmY83K3-uVCr30k1CKJ3KG-duk4DBAktzD3LrNt6r2HvC4lanxM9j0QoZ4-FMrHIxPa1-rPo0JlvWLZsuSRC3EX6XBXPPE5u5peO3hSslszz993YsXzW4mQ8Bwvx3qUNYU_iYR1q8LPE9JTicQo_-mjjZ4AUUdU5LKSqnlRs4_wdg==',NULL,NULL,NULL,'2027-01-04 14:22:58.227721');
-INSERT INTO "task_instance" VALUES(1,1,'nightly','in_flight','flaky',-1,2,'up_for_retry',1,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.134557',0.050222,'vm',14764,'try 1 failed (AssertionError); the next is due at 2027-01-04 14:27:58 UTC','{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1,1,0,0,'2027-01-04 14:27:58.134557',NULL,NULL,NULL,NULL,'2027-01-04 14:22:58.134557');
-INSERT INTO "task_instance" VALUES(1,2,'nightly','in_flight','numbers',-1,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',3,'2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.084335','2027-01-04 14:22:58.111988',0.027653,'vm',14762,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1,1,0,0,NULL,NULL,3,NULL,NULL,'2027-01-04 14:22:58.111988');
-INSERT INTO "task_instance" VALUES(1,3,'nightly','in_flight','double',0,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988','2027-01-04 14:22:58.196888',0.0849,'vm',14765,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{"number":1}}',NULL,1,1,0,0,NULL,NULL,1,NULL,NULL,'2027-01-04 14:22:58.196888');
-INSERT INTO "task_instance" VALUES(1,4,'nightly','in_flight','total',-1,0,NULL,0,'_PythonDecoratedOperator','default_pool',1,'default',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'waits for its upstream tasks (all_success): double, flaky, sensor',NULL,NULL,1,0,0,0,NULL,NULL,NULL,NULL,NULL,'2027-01-04 14:22:58.010578');
-INSERT INTO "task_instance" VALUES(1,5,'nightly','in_flight','double',1,1,'running',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988',NULL,NULL,'vm',NULL,NULL,NULL,NULL,1,1,0,0,NULL,NULL,NULL,NULL,NULL,'2027-01-04 14:22:58.111988');
-INSERT INTO "task_instance" VALUES(1,6,'nightly','in_flight','double',2,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988','2027-01-04 14:22:58.111988','2027-01-04 14:22:58.196888',0.0849,'vm',14767,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{"number":3}}',NULL,1,1,0,0,NULL,NULL,1,NULL,NULL,'2027-01-04 14:22:58.196888');
+INSERT INTO "task_instance" VALUES(1,0,'nightly','in_flight','sensor',-1,1,'deferred',0,'FileSensor','default_pool',1,'default',2,'2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749',NULL,NULL,'vm',18087,'waits for its trigger tradewind.operators.files.FileTrigger','{"filepath":"arrived","fs_conn_id":"fs_default"}',NULL,1,1,0,0,'2122-01-28 20:18:56.336883','gAAAAABrO7OwYO1A0hJN3A2uGea2UvO99FWofrLHNMGsGMXvUAN3DUXiMjtQkGXssytDVVDZ48amDJUvCP29bZzNb0oEcX4NkInxA3e-Y10SnPPGLe5i9lHnLvs7EqRogyI2wv0gu0dtuN27llJpe5GHYDNNIbcDzR2JAGHVs9CL-yAh_R0-cTRlYZkRI7Tl6ekfL9ziJbFOx7htci91D3GF9RVkausvwtFexrqVWZy8n7d3x801BlBJhLIlSpGOMHJzxJQaPFthANDjiyBewudpOOe47ikOAo-FYHvgWXO_xfVxXp73iwmCjJqjXDN-w9wG4KUcj6QgnbF0RQWsQiYHHc8TJHnDvEvaCVt5PpONIfg0mdWZ0UJprM5qCc5-Fmj_JMfFA-avLalPJUxosag_vZyQ--Ft-8Qov9FuhFMiYeatZ7RTu2nj_JNUDboRThsO-vviuDHechF2rI1-PgtaJnB3giQZ8wQHitbtefThyLmnLUjsfd0LWX7YsSPCoG6tnmuR_1CJRsJX34zAqUY8KzeFpRsKpw==',NULL,NULL,NULL,'2027-01-04 14:58:56.373569');
+INSERT INTO "task_instance" VALUES(1,1,'nightly','in_flight','flaky',-1,2,'up_for_retry',1,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.368243',0.031494,'vm',18088,'try 1 failed (AssertionError); the next is due at 2027-01-04 15:03:56 UTC','{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1,1,0,0,'2027-01-04 15:03:56.368243',NULL,NULL,NULL,NULL,'2027-01-04 14:58:56.368243');
+INSERT INTO "task_instance" VALUES(1,2,'nightly','in_flight','numbers',-1,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',3,'2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.336749','2027-01-04 14:58:56.346024',0.009275,'vm',18086,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{}}',NULL,1,1,0,0,NULL,NULL,3,NULL,NULL,'2027-01-04 14:58:56.346024');
+INSERT INTO "task_instance" VALUES(1,3,'nightly','in_flight','double',0,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024','2027-01-04 14:58:56.368243',0.022219,'vm',18089,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{"number":1}}',NULL,1,1,0,0,NULL,NULL,1,NULL,NULL,'2027-01-04 14:58:56.368243');
+INSERT INTO "task_instance" VALUES(1,4,'nightly','in_flight','total',-1,0,NULL,0,'_PythonDecoratedOperator','default_pool',1,'default',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'waits for its upstream tasks (all_success): double, flaky, sensor',NULL,NULL,1,0,0,0,NULL,NULL,NULL,NULL,NULL,'2027-01-04 14:58:56.331087');
+INSERT INTO "task_instance" VALUES(1,5,'nightly','in_flight','double',1,1,'running',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024',NULL,NULL,'vm',NULL,NULL,NULL,NULL,1,1,0,0,NULL,NULL,NULL,NULL,NULL,'2027-01-04 14:58:56.346024');
+INSERT INTO "task_instance" VALUES(1,6,'nightly','in_flight','double',2,1,'success',0,'_PythonDecoratedOperator','default_pool',1,'default',2,'2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024','2027-01-04 14:58:56.346024','2027-01-04 14:58:56.371797',0.025773,'vm',18091,NULL,'{"templates_dict":null,"op_args":[],"op_kwargs":{"number":3}}',NULL,1,1,0,0,NULL,NULL,1,NULL,NULL,'2027-01-04 14:58:56.371797');
 CREATE TABLE task_store (
 	dag_run_id INTEGER NOT NULL, 
 	serial INTEGER NOT NULL, 
@@ -571,20 +572,22 @@ CREATE TABLE variable (
 	description TEXT, 
 	CONSTRAINT variable_pk PRIMARY KEY ("key")
 );
-INSERT INTO "variable" VALUES('region','gAAAAABrO6tBL0fMdfSXu6c4SBxyxZMaKqURY-BddV_lxm7XMdRm1qOa43XC1209cFymnVvFBzTUM6SiuHtUu-rtRzieKzbcaA==',NULL);
+INSERT INTO "variable" VALUES('region','gAAAAABrO7OwTdEyhAxe8ybZqA2J8PkJyvNBxTuuexg28DcYZ73CgKKVRKPG4tZ3S8H9Jm85Sk88CLYADx7dAQ-Ol6qBhMw-UQ==',NULL);
 CREATE TABLE xcom (
 	dag_run_id INTEGER NOT NULL, 
 	task_id TEXT NOT NULL, 
 	map_index INTEGER NOT NULL, 
 	"key" TEXT NOT NULL, 
+	dag_id TEXT NOT NULL, 
+	run_id TEXT NOT NULL, 
 	value TEXT NOT NULL, 
 	timestamp DATETIME NOT NULL, 
 	CONSTRAINT xcom_pk PRIMARY KEY (dag_run_id, task_id, map_index, "key"), 
 	CONSTRAINT xcom_dag_run_id_fk FOREIGN KEY(dag_run_id) REFERENCES dag_run (id) ON DELETE CASCADE
 );
-INSERT INTO "xcom" VALUES(1,'numbers',-1,'return_value','[1,2,3]','2027-01-04 14:22:58.111988');
-INSERT INTO "xcom" VALUES(1,'double',0,'return_value','2','2027-01-04 14:22:58.196888');
-INSERT INTO "xcom" VALUES(1,'double',2,'return_value','6','2027-01-04 14:22:58.196888');
+INSERT INTO "xcom" VALUES(1,'numbers',-1,'return_value','nightly','in_flight','[1,2,3]','2027-01-04 14:58:56.346024');
+INSERT INTO "xcom" VALUES(1,'double',0,'return_value','nightly','in_flight','2','2027-01-04 14:58:56.368243');
+INSERT INTO "xcom" VALUES(1,'double',2,'return_value','nightly','in_flight','6','2027-01-04 14:58:56.371797');
 CREATE INDEX asset_uri_ix ON asset (uri);
 CREATE INDEX assignment_worker_id_ix ON assignment (worker_id) WHERE worker_id IS NOT NULL;
 CREATE INDEX audit_event_at_ix ON audit_event (at);
@@ -615,6 +618,8 @@ CREATE INDEX asset_delivery_dag_run_id_dag_id_ix ON asset_delivery (dag_run_id, 
 CREATE INDEX asset_delivery_event_id_ix ON asset_delivery (event_id);
 CREATE INDEX asset_event_alias_alias_ix ON asset_event_alias (alias);
 CREATE INDEX hold_dag_run_id_ix ON hold (dag_run_id);
+CREATE INDEX task_instance_dag_id_task_id_ix ON task_instance (dag_id, task_id);
+CREATE INDEX xcom_dag_id_task_id_run_id_map_index_key_ix ON xcom (dag_id, task_id, run_id, map_index, "key");
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('component',2);
 INSERT INTO "sqlite_sequence" VALUES('dag_version',2);

@@ -124,5 +124,5 @@ def store(db: Connection, version: Version, runs: Sequence[Row], contents: Conte
             tries[key, row["try_number"]] = row | {"serial": serials[key]}
     _insert(db, t.task_instance, contents.instances)
     _insert(db, t.attempt, list(tries.values()))
-    _insert(db, t.xcom, [xcom | {"dag_run_id": ids[xcom["run_id"]]} for xcom in contents.xcoms])
+    _insert(db, t.xcom, [xcom | {"dag_run_id": ids[xcom["run_id"]], "dag_id": dag_id} for xcom in contents.xcoms])
     notices.post(db, "run", [ids[run_id] for run_id in carried])

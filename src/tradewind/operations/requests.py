@@ -45,12 +45,12 @@ def answer(store: Store, asker: Asker, request: r.Request[Any], record: Record |
         return value
 
 
-def _own_instance(db: Connection, asker: Asker) -> tuple[AttemptId, str, int]:
+def _own_instance(db: Connection, asker: Asker) -> tuple[AttemptId, dict[str, Any]]:
     """An attempt that was replaced matches no row, so it cannot write."""
     if asker.attempt is None:
         raise Invalid("only a running task has XComs and a state store of its own")
     if found := lookups.instance_of(db, asker.attempt):
-        return asker.attempt, *found
+        return asker.attempt, found
     raise Conflict("this attempt was cleared, marked or replaced, so it can no longer write")
 
 
@@ -112,10 +112,9 @@ def _find_xcom(request: r.FindXCom, db: Connection, asker: Asker) -> r.XComKey |
 
 @_answer.register
 def _push_xcom(request: r.PushXCom, db: Connection, asker: Asker) -> None:
-    attempt, task_id, map_index = _own_instance(db, asker)
-    place = {"dag_run_id": attempt.run, "task_id": task_id, "map_index": map_index, "key": request.key}
+    place = _own_instance(db, asker)[1] | {"key": request.key}
     if request.value is None:
-        db.execute(t.xcom.delete().filter_by(**place))
+        db.execute(t.xcom.delete().filter_by(**{column.name: place[column.name] for column in t.xcom.primary_key}))
     elif problem := r.xcom_problem(request.key, request.value):
         raise Invalid(problem)
     else:

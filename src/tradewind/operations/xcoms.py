@@ -18,6 +18,7 @@ from tradewind.store.statements import upsert
 def create(db: Connection, by: Actor, of: XComKey, map_index: int, value: str) -> None:
     check_name("an XCom's key", of.key, 512)
     row = _lock(db, of, map_index) | {"value": value, "timestamp": datetime.now(UTC)}
+    row |= {"dag_id": of.dag_id, "run_id": of.run_id}
     if not db.execute(upsert(db, t.xcom).returning(t.xcom.c.key), row).first():
         raise Conflict(f"the task {of.task_id!r} has an XCom {of.key!r} already: change it, or choose another key")
     record(db, by, "set_xcom", of.dag_id, of.run_id, of.task_id, map_index, key=of.key)

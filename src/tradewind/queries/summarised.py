@@ -61,11 +61,14 @@ class SummarisedListing(Listing[T]):
     def _plain(self) -> Listing[T]:
         # A page begins at the runs, which it shows. A count needs no more than the instances.
         filters = self.filters | {"of_runs": _among(t.dag_run.c.id), "in_runs": _among(t.task_instance.c.dag_run_id)}
+        filters["own_dag_id"] = f.equals_or_every(t.task_instance.c.dag_id)
         return Listing(self.table, self._select, self._shape, filters, self.orders, self.default_order)
 
     def count(self, db: Connection, filters: Mapping[str, Any], *, capped: bool = False) -> int:
         if self._is_narrow(db, filters):
             return self._plain.count(db, filters, capped=capped)
+        if {name for name, _ in self._bind(db, filters)[0]} == {"dag_id", "task_id"}:  # An index has just these.
+            return self._plain.count(db, {**filters, "dag_id": None, "own_dag_id": filters["dag_id"]}, capped=capped)
         with _one_moment(db):
             parts = self._survey(db, filters, ())
             unsettled, total = [part for part in parts if not part.is_exact], 0
@@ -125,9 +128,10 @@ class SummarisedListing(Listing[T]):
     @functools.lru_cache(128)  # noqa: B019
     def _runs_statement(self, form: Form) -> Prepared:
         run, chosen, unknown = t.dag_run.c, *(sa.bindparam(name, type_=sa.Text) for name in ("chosen", "unknown"))
-        link = (run.summary_id == _s.summary_id) & (run.dag_id == _s.dag_id)
-        covered = sa.select(run.id).join_from(t.instance_summary, t.dag_run, link)
-        covered = covered.where(AmongIds(_s.summary_id, chosen), *self._tests(form)[0])
+        found = sa.select(_s.summary_id, _s.dag_id).where(AmongIds(_s.summary_id, chosen), *self._tests(form)[0])
+        places = found.distinct().subquery()
+        link = (run.summary_id == places.c.summary_id) & (run.dag_id == places.c.dag_id)
+        covered = sa.select(run.id).join_from(places, t.dag_run, link)
         return Prepared(lambda _: sa.union(covered, sa.select(run.id).where(AmongIds(run.summary_id, unknown))))
 
     def _tests(self, form: Form) -> tuple[list[f.Expression], list[f.Expression]]:

@@ -66,8 +66,7 @@ def _shape(db: Connection, rows: list[Any]) -> list[XCom]:
 def _select() -> sa.Select[Any]:
     own = (_x.key, _x.timestamp, _x.task_id, _x.map_index)
     of_run = (_r.dag_id, _r.run_id, _r.logical_date, _r.run_after, _r.version_id)
-    every = _r.dag_id > ""  # It has SQLite go through the runs by DAG, and so stop after the first DAG's XComs.
-    return sa.select(*own, *of_run, _d.display_name).join_from(t.xcom, t.dag_run).join(t.dag).where(every)
+    return sa.select(*own, *of_run, _d.display_name).join_from(t.xcom, t.dag_run).join(t.dag, _d.dag_id == _r.dag_id)
 
 
 _dag_name = sa.select(_d.display_name).where(_d.dag_id == _r.dag_id).correlate(t.dag_run).scalar_subquery()
@@ -77,7 +76,8 @@ XCOMS = Listing(
     _shape,
     {
         **f.on_run(runs.RUN_FILTERS | f.patterns("dag_display_name", _dag_name)),
-        "task_id": f.equals_or_every(_x.task_id),
+        **{name: f.equals_or_every(_x[name]) for name in ("dag_id", "task_id")},
+        "dag_run_id": f.equals_or_every(_x.run_id),
         "xcom_key": f.equals(_x.key),
         **dict.fromkeys(["map_index", "map_index_filter"], f.equals(_x.map_index, f.Int32)),
         **f.in_region(_x.map_index),
@@ -86,8 +86,8 @@ XCOMS = Listing(
         **f.patterns("task_id", _x.task_id),
     },
     {
-        **{name: _x[name] for name in ["key", "task_id", "map_index", "timestamp"]},
-        **{name: _r[name] for name in ["dag_id", "run_id", "run_after"]},
+        **{name: _x[name] for name in ["dag_id", "run_id", "key", "task_id", "map_index", "timestamp"]},
+        "run_after": _r.run_after,
         "region_id": _x.map_index,
         "region_index": _x.map_index,
     },

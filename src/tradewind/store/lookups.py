@@ -20,9 +20,10 @@ from tradewind.store.statements import Prepared
 # What depends_on_past accepts of the run before.
 GOOD_ENOUGH = (TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED)
 _r, _i = t.dag_run.c, t.task_instance.c
+_PLACE = ("dag_run_id", "dag_id", "run_id", "task_id", "map_index")
 _INSTANCE_OF = Prepared(
     lambda _: (
-        sa.select(_i.task_id, _i.map_index)
+        sa.select(*_i[_PLACE])
         .where(
             _i.dag_run_id == sa.bindparam("run"),
             _i.serial == sa.bindparam("serial"),
@@ -34,10 +35,10 @@ _INSTANCE_OF = Prepared(
 _CODE = Prepared(lambda _: sa.select(t.code.c.content).where(t.code.c.digest == sa.bindparam("digest")))
 
 
-def instance_of(db: Connection, attempt: AttemptId) -> tuple[str, int] | None:
-    """The task and map index of an attempt that has not been replaced. In a transaction, it stays so."""
+def instance_of(db: Connection, attempt: AttemptId) -> dict[str, Any] | None:
+    """The columns that name the instance of an attempt that has not been replaced. In a transaction, it stays so."""
     rows = _INSTANCE_OF.rows(db, **attempt._asdict())
-    return (rows[0][0], rows[0][1]) if rows else None
+    return dict(zip(_PLACE, rows[0], strict=True)) if rows else None
 
 
 def code(db: Connection, digest: str) -> bytes | None:

@@ -184,7 +184,9 @@ def _collect(
         rows[_DROP_XCOMS].append({"the_dag_run_id": run, "the_task_id": i.task_id, "the_map_index": i.map_index})
     for i, key, value in changes.xcoms:
         place = {"dag_run_id": run, "task_id": i.task_id, "map_index": i.map_index}
-        rows[PUT_XCOM].append(place | {"key": key, "value": value, "timestamp": now})
+        rows[PUT_XCOM].append(
+            place | {"dag_id": record.dag_id, "run_id": record.run_id, "key": key, "value": value, "timestamp": now}
+        )
     for i in changes.cleared:
         rows[_DROP_STORE].append({"the_dag_run_id": run, "the_serial": i.serial})
     for i in changes.cleared + changes.questions:

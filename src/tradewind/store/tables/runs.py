@@ -152,6 +152,7 @@ task_instance = Table(
     required("updated_at", Moment),
     # Not led by the run: lacking statistics, PostgreSQL would take it for the key and scan the run at each update.
     UniqueConstraint("task_id", "dag_run_id", "map_index"),
+    Index(None, "dag_id", "task_id"),
 )
 
 # Tries that were retried or cleared. A task that runs once writes no row here.
@@ -164,9 +165,13 @@ xcom = Table(
     key("task_id", Name),
     key("map_index", Integer),
     key("key", Name),
+    required("dag_id", Name),
+    required("run_id", Name),
     # JSON text.
     required("value", Text),
     required("timestamp", Moment),
+    # The order in which the API lists them.
+    Index(None, "dag_id", "task_id", "run_id", "map_index", "key"),
 )
 
 task_store = Table(

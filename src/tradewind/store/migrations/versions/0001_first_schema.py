@@ -617,16 +617,22 @@ def upgrade() -> None:
             "task_id", "dag_run_id", "map_index", name=op.f("task_instance_task_id_dag_run_id_map_index_uq")
         ),
     )
+    op.create_index(op.f("task_instance_dag_id_task_id_ix"), "task_instance", ["dag_id", "task_id"])
     op.create_table(
         "xcom",
         sa.Column("dag_run_id", ID, nullable=False),
         sa.Column("task_id", NAME, nullable=False),
         sa.Column("map_index", sa.Integer(), nullable=False),
         sa.Column("key", NAME, nullable=False),
+        sa.Column("dag_id", NAME, nullable=False),
+        sa.Column("run_id", NAME, nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("timestamp", MOMENT, nullable=False),
         sa.ForeignKeyConstraint(["dag_run_id"], ["dag_run.id"], name=op.f("xcom_dag_run_id_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("dag_run_id", "task_id", "map_index", "key", name=op.f("xcom_pk")),
+    )
+    op.create_index(
+        op.f("xcom_dag_id_task_id_run_id_map_index_key_ix"), "xcom", ["dag_id", "task_id", "run_id", "map_index", "key"]
     )
     op.create_table(
         "attempt",
