@@ -159,6 +159,19 @@ def test_a_worker_has_the_code_but_no_folder_and_no_secret(fleet):
     until("the edit to reach a worker", lambda: fleet.trigger("surroundings").wait().xcom("look")["data"] == "second")
 
 
+def test_a_worker_that_cannot_store_the_code_says_so(fleet):
+    obstacles = [fleet.home / f"fleet/worker-{number}/places/worker-1/code/draft" for number in (1, 2)]
+    for obstacle in obstacles:
+        obstacle.mkdir()
+    before = fleet.sql("SELECT value FROM installation WHERE key = 'snapshot'")
+    fleet.write("dags/new.txt", "new")
+    until("the snapshot", lambda: fleet.sql("SELECT value FROM installation WHERE key = 'snapshot'") != before)
+    assert fleet.trigger("gate", dag_run_id="unfit").wait().state == "failed"
+    assert "could not store the code" in fleet.sql("SELECT reason FROM task_instance WHERE run_id = 'unfit'")[0].reason
+    for obstacle in obstacles:
+        obstacle.rmdir()
+
+
 def test_triggers_callbacks_and_the_secrets_backend_need_no_shared_disk(fleet):
     run = fleet.trigger("defers").wait()
     assert run.xcom("defers") == "api-1"

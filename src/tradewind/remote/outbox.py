@@ -1,5 +1,6 @@
 """What a worker has yet to tell the execution API about one attempt."""
 
+import contextlib
 import tempfile
 import threading
 from collections.abc import Callable
@@ -32,10 +33,10 @@ class Outbox:
 
     def log(self, data: bytes) -> None:
         if self._log is None:
-            self._log = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._log.seek(self._size - self._base)
-        self._log.write(data)
-        self._size += len(data)
+            self._log = tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0)  # noqa: SIM115
+        with contextlib.suppress(OSError):  # A full disk must not take the tasks down as well.
+            self._log.seek(self._size - self._base)
+            self._size += self._log.write(data)
 
     def update(self, room: int) -> tuple[Update, int]:
         """With its size. News follows the log, so that whoever sees an outcome finds the log complete."""

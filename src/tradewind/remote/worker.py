@@ -62,6 +62,8 @@ class Worker:
         # Tickets that are yet to be claimed, and those whose claim is under way, with its number.
         self._offers: dict[str, Callable[[], None]] = {}
         self._claiming: tuple[int, list[str]] = 0, []
+        # Why what has just been claimed cannot run here.
+        self._unfit: Gone | None = None
         self._attempts: dict[int, Outbox] = {}
         self._unsent: dict[Outbox, None] = {}
         self._id, self._lease = 0, 0.0
@@ -154,17 +156,20 @@ class Worker:
             outbox.log(event.message)
             self._send_within(_LOG_DELAY, outbox)
         elif isinstance(event, Exited):
-            outbox.is_gone, outbox.awaits = True, None
-            if not self._is_aborting:
-                outbox.tell(Gone.after(event))
-            outbox.on_end()
-            self._send_within(0, outbox)
+            self._end(outbox, Gone.after(event))
         elif isinstance((asked := _decode_asked(event.message)).request, Started | Finish | CallbacksDone):
             self._on_report(outbox, event, asked)
         elif len(event.message) > _LARGEST:
             self._reply(outbox, Reply(asked.id, error=("Invalid", _TOO_LARGE)))
         elif asked.id:
             self._askers.submit(self._ask, self._key, outbox, event.message, isinstance(asked.request, WRITES))
+
+    def _end(self, outbox: Outbox, gone: Gone) -> None:
+        outbox.is_gone, outbox.awaits = True, None
+        if not self._is_aborting:
+            outbox.tell(gone)
+        outbox.on_end()
+        self._send_within(0, outbox)
 
     def _on_report(self, outbox: Outbox, heard: Heard, asked: Asked) -> None:
         report, size = asked.request, len(heard.message)
@@ -228,7 +233,7 @@ class Worker:
                 del self._attempts[outbox.number]
         for credential in sent.claims:
             self._begin(given.errands.get(credential), self._offers.pop(credential), given.snapshot)
-        self._claiming = 0, []
+        self._claiming, self._unfit = (0, []), None
         if self._offers and not self._is_draining:
             self._due_at = 0
         self._follow(given)
@@ -244,6 +249,9 @@ class Worker:
         number, start = next(self._numbers), errand.start
         self._attempts[number] = Outbox(number, errand, on_end)
         self.claimed += 1
+        if self._unfit:
+            self._end(self._attempts[number], self._unfit)
+            return
         # The files that a host has read are not where parsing saw them, so any change to the code replaces it.
         self._orders.append(
             replace(start, id=number, host=start.host and (f"{start.host[0]} {snapshot}", start.host[1]))
@@ -284,7 +292,11 @@ class Worker:
 
         try:
             instructions = _decode_instructions(self._call("exchange", key, encode(exchange)))
-            self._mirror.follow(instructions.snapshot, fetch)
+            try:
+                self._mirror.follow(instructions.snapshot, fetch)
+            except OSError as error:
+                gone = Gone(f"its worker on {exchange.hostname} could not store the code: {error}", lost=True)
+                self._later(setattr, self, "_unfit", gone)
         except Exception as error:
             self._later(self._on_failure, error)
         else:
