@@ -16,14 +16,14 @@ from tradewind.housekeeping import archive, log_files, needed
 from tradewind.model.states import UNFINISHED_RUNS
 from tradewind.operations import audit
 from tradewind.operations.audit import Actor
-from tradewind.store import summaries
+from tradewind.store import components, summaries
 from tradewind.store import tables as t
 from tradewind.store.database import Store
 
 BATCH_ROWS = 500
-# While runs are under way, cleaning rests for this many times as long as it has worked.
-_REST = 12
-_SUMMARISE_EVERY = 200
+# Beside a running installation, cleaning rests for this many times as long as it has worked.
+_REST, _REST_WHEN_BUSY = 3, 15
+_SUMMARISE_EVERY = 50
 _r, _e, _a, _b = t.dag_run.c, t.asset_event.c, t.audit_event.c, t.backfill.c
 _Delete = Callable[[Connection, list[Any]], int]
 
@@ -183,10 +183,13 @@ class Cleaning:
             self._rest(began)
 
     def _rest(self, began: float) -> None:
+        lately = _r.end_date > datetime.now(UTC) - timedelta(seconds=5)
         with self.store.read() as db:
-            is_busy = db.scalar(sa.select(_r.id).where(_r.state == "running").limit(1))
-        # Even on a quiet installation, SQLite's other writers must get their turn.
-        time.sleep(min(_REST * (time.monotonic() - began), 2) if is_busy and not self.dry_run else 0.0005)
+            is_up = components.live(db, "scheduler")
+            is_busy = any(db.scalar(sa.select(_r.id).where(each).limit(1)) for each in (_r.state == "running", lately))
+        times = 0 if self.dry_run else _REST_WHEN_BUSY if is_busy and is_up else _REST if is_up else 0
+        # Even with nothing running, SQLite's other writers must get their turn.
+        time.sleep(min(times * (time.monotonic() - began), 2) + 0.0005)
 
 
 def start_retention(settings: Settings, store: Store) -> None:

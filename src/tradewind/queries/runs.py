@@ -1,5 +1,6 @@
 """DAG runs."""
 
+import functools
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -12,10 +13,11 @@ from tradewind.model.errors import unknown_run
 from tradewind.model.states import RunState, RunType
 from tradewind.queries import dags, visibility
 from tradewind.queries import filters as f
-from tradewind.queries.listing import Listing
+from tradewind.queries.listing import Form, Listing, Page, Search
 from tradewind.queries.sql import SecondsUntil
 from tradewind.queries.versions import VERSION_COLUMNS, DagVersion, version_of
 from tradewind.store import tables as t
+from tradewind.store.statements import Prepared
 
 _r, _v, _d = t.dag_run.c, t.dag_version.c, t.dag.c
 
@@ -112,7 +114,23 @@ def _consumed(binds: Sequence[Any]) -> f.Expression:
     return _r.id.in_(taken.where(named))
 
 
-RUNS = Listing(
+class _RunListing(Listing[Run]):
+    """Asked for recent runs by id, a database would walk there from the oldest. It is told where to begin."""
+
+    def page(self, db: Connection, search: Search) -> Page[Run]:
+        form, values = self._bind(db, search.filters)
+        is_recent = any(name.endswith(("_gte", "_gt")) for name, _ in form)
+        if not is_recent or search.cursor is not None or self._order(search) not in ((), ("id",)):
+            return super().page(db, search)
+        ((total, first),) = self._extent(form).rows(db, **values)
+        return Page(self.items(db, search.within(from_id=first)) if total else [], total)
+
+    @functools.lru_cache(128)  # noqa: B019
+    def _extent(self, form: Form) -> Prepared:
+        return Prepared(lambda _: sa.select(sa.func.count(), sa.func.min(_r.id)).where(*self._conditions(form)))
+
+
+RUNS = _RunListing(
     t.dag_run,
     lambda: (
         sa.select(t.dag_run, *VERSION_COLUMNS).join_from(t.dag_run, t.dag).join(t.dag_version, _v.id == _r.version_id)
@@ -124,6 +142,7 @@ RUNS = Listing(
         **f.ranges("start_date", _r.start_date, open_ended=True),
         **f.ranges("end_date", _r.end_date, open_ended=True),
         **f.ranges("updated_at", _r.updated_at),
+        **f.internal(from_id=f.Filter(f.Int64, lambda binds: _r.id >= binds[0])),
         **f.ranges("duration", _duration, float),
         "conf_contains": f.Filter(
             str,

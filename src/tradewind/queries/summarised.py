@@ -12,7 +12,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate, takewhile
+from itertools import accumulate, repeat, takewhile
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -74,7 +74,7 @@ class SummarisedListing(Listing[T]):
             unsettled, total = [part for part in parts if not part.is_exact], 0
             if sum(part.at_most for part in unsettled) < _MANY:
                 total = sum(part.at_most for part in parts if part.is_exact)
-                filters = {**filters, "in_runs": self._runs(db, filters, unsettled)}
+                filters = {**filters, "in_runs": self._runs(db, filters, unsettled), "dag_id": None}
             if not (capped and total >= COUNT_LIMIT):
                 total += self._plain.count(db, filters, capped=capped)
         return min(total, COUNT_LIMIT) if capped else total
@@ -92,7 +92,8 @@ class SummarisedListing(Listing[T]):
                 states = {"state": list({part.state for part in parts[:take]})} if _by_state(known) else {}
                 is_few = sum(part.at_most for part in parts[:take]) < _MANY
                 runs = self._runs(db, {**search.filters, **states}, parts[:take]) if is_few else None
-                rows = self._plain._rows(db, search.within(of_runs=runs), backwards, position or ())
+                narrowed = search if runs is None else search.within(of_runs=runs, dag_id=None)
+                rows = self._plain._rows(db, narrowed, backwards, position or ())
                 needed = len(parts)
                 if len(rows) == search.limit:  # Only what sorts before the page's last row could still change it.
                     needed = bisect_right(parts, _ranks(rows[-1][-len(keys) :], known), key=lambda part: part.first)
@@ -106,18 +107,23 @@ class SummarisedListing(Listing[T]):
     def _survey(self, db: Connection, filters: Mapping[str, Any], keys: tuple[tuple[str, bool], ...]) -> list[_Part]:
         """The summaries that may have matches."""
         form, values = self._bind(db, filters)
-        parts = []
-        for summary, at_most, is_exact, *ends in self._survey_statement(form, keys).rows(db, **values):
-            least = _ranks(ends[0::3], keys)
-            greatest = _ranks([None if null else end for end, null in zip(ends[1::3], ends[2::3], strict=True)], keys)
-            first, last = tuple(map(min, least, greatest)), tuple(map(max, least, greatest))
-            parts.append(
-                _Part(first, last, summary, int(at_most), bool(is_exact), ends[0] if _by_state(keys) else None)
-            )
-        return parts
+        rows = self._survey_statement(form, keys).rows(db, **values)
+        # Column by column, since there are thousands of rows.
+        firsts, lasts = [], []
+        for at, (_, down) in zip(range(3, 3 + 3 * len(keys), 3), keys, strict=True):
+            least = [_rank(row[at]) for row in rows]
+            greatest = [math.inf if row[at + 2] else _rank(row[at + 1]) for row in rows]
+            firsts.append([-rank for rank in greatest] if down else least)
+            lasts.append([-rank for rank in least] if down else greatest)
+        ends = (zip(*columns, strict=True) if keys else repeat(()) for columns in (firsts, lasts))
+        by_state = _by_state(keys)
+        return [
+            _Part(first, last, row[0], row[1], bool(row[2]), row[3] if by_state else None)
+            for row, first, last in zip(rows, *ends, strict=False)
+        ]
 
     def _runs(self, db: Connection, filters: Mapping[str, Any], parts: list[_Part]) -> list[int]:
-        """The runs of these parts that may have matches, and those that no true summary covers."""
+        """The runs of these parts that may have matches, and those that no true summary covers. All meet `dag_id`."""
         form, values = self._bind(db, filters)
         unknown = [0, *(summary for (summary,) in _READ_OUTDATED.rows(db))]
         rows = self._runs_statement(form).rows(
@@ -132,7 +138,10 @@ class SummarisedListing(Listing[T]):
         places = found.distinct().subquery()
         link = (run.summary_id == places.c.summary_id) & (run.dag_id == places.c.dag_id)
         covered = sa.select(run.id).join_from(places, t.dag_run, link)
-        return Prepared(lambda _: sa.union(covered, sa.select(run.id).where(AmongIds(run.summary_id, unknown))))
+        of_dag = [self._condition(name, kinds) for name, kinds in form if name == "dag_id"]
+        return Prepared(
+            lambda _: sa.union(covered, sa.select(run.id).where(AmongIds(run.summary_id, unknown), *of_dag))
+        )
 
     def _tests(self, form: Form) -> tuple[list[f.Expression], list[f.Expression]]:
         """Of a summary's row: whether some of its instances may match, and whether all do."""
@@ -154,7 +163,8 @@ class SummarisedListing(Listing[T]):
         by_dag = any(_OF_DAG.fullmatch(name) for name, _ in form)
         possible, certain = self._tests(form)
         possible += [_s.dag_id != "" if by_dag else _s.dag_id == "", _s.summary_id.not_in(_OUTDATED)]
-        columns = [_s.summary_id, sa.func.sum(_s["count"]), sa.func.min(sa.case((sa.and_(*certain), 1), else_=0))]
+        at_most = sa.cast(sa.func.sum(_s["count"]), sa.BigInteger)
+        columns = [_s.summary_id, at_most, sa.func.min(sa.case((sa.and_(*certain), 1), else_=0))]
         for name, _ in keys:
             low, high = (_s[name], _s[name]) if name in _s else (_s[f"min_{name}"], _s[f"max_{name}"])
             columns += [sa.func.min(low), sa.func.max(high), sa.func.count() > sa.func.count(low)]
@@ -191,6 +201,8 @@ def _ranks(values: Sequence[Any], keys: Sequence[tuple[str, bool]]) -> tuple[flo
 
 
 def _rank(value: Any) -> float:
+    if type(value) is int:
+        return value
     if isinstance(value, datetime):
         return (value - _EPOCH) // timedelta(microseconds=1)
     return math.inf if value is None else bisect_left(_STATES, value) if isinstance(value, str) else value
