@@ -74,7 +74,7 @@ def _rows(runs, versions, assets):
                 rows[t.task_usage].append(place | amounts | {"try_number": instance["try_number"]})
             if "xcom" in instance:
                 value = {"key": "trigger_run_id", "value": instance["xcom"], "timestamp": _at(instance["start"])}
-                rows[t.xcom].append(named | value | {"dag_run_id": number})
+                rows[t.xcom].append(named | value | {"dag_run_id": number, "dag_id": dag.id, "run_id": run_id})
         if event := run.get("event"):
             event["id"] = next(event_ids)
             rows[t.asset_event].append({
