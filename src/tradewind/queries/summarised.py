@@ -40,7 +40,7 @@ _OUTDATED = sa.select(t.outdated_summary.c.summary_id)
 _READ_OUTDATED = Prepared(lambda _: _OUTDATED.distinct())
 # Left to itself, PostgreSQL scans all runs in several processes to find a hundred, and plans without seeing the ids.
 _BY_INDEX = "random_page_cost = 1, max_parallel_workers_per_gather = 0, jit = off, plan_cache_mode = force_custom_plan"
-_BEGIN = "; SET LOCAL ".join(["BEGIN ISOLATION LEVEL REPEATABLE READ", *_BY_INDEX.split(", ")])
+_BEGIN = "; SET LOCAL ".join(["BEGIN ISOLATION LEVEL REPEATABLE READ", "work_mem = '32MB'", *_BY_INDEX.split(", ")])
 _STATES, _EPOCH = sorted(TaskState), datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -61,6 +61,7 @@ class SummarisedListing(Listing[T]):
     def _plain(self) -> Listing[T]:
         # A page begins at the runs, which it shows. A count needs no more than the instances.
         filters = self.filters | {"of_runs": _among(t.dag_run.c.id), "in_runs": _among(t.task_instance.c.dag_run_id)}
+        filters["unmapped"] = f.switch(t.task_instance.c.map_index < 0)
         filters["own_dag_id"] = f.equals_or_every(t.task_instance.c.dag_id)
         return Listing(self.table, self._select, self._shape, filters, self.orders, self.default_order)
 
@@ -93,6 +94,9 @@ class SummarisedListing(Listing[T]):
                 is_few = sum(part.at_most for part in parts[:take]) < _MANY
                 runs = self._runs(db, {**search.filters, **states}, parts[:take]) if is_few else None
                 narrowed = search if runs is None else search.within(of_runs=runs, dag_id=None)
+                is_early = known[0] == ("map_index", False) and take < len(parts) and parts[take - 1].first[0] < 0
+                if is_early and is_few:  # A page that this leaves short is tried again with more parts.
+                    narrowed = narrowed.within(unmapped=True)
                 rows = self._plain._rows(db, narrowed, backwards, position or ())
                 needed = len(parts)
                 if len(rows) == search.limit:  # Only what sorts before the page's last row could still change it.
@@ -168,9 +172,9 @@ class SummarisedListing(Listing[T]):
         for name, _ in keys:
             low, high = (_s[name], _s[name]) if name in _s else (_s[f"min_{name}"], _s[f"max_{name}"])
             columns += [sa.func.min(low), sa.func.max(high), sa.func.count() > sa.func.count(low)]
-        return Prepared(
-            lambda _: sa.select(*columns).where(*possible).group_by(_s.summary_id, *[_s.state] * _by_state(keys))
-        )
+        # Split by the first key, a summary tells how much of it comes early in the list.
+        apart = {"state": [_s.state], "map_index": [_s.min_map_index < 0]}.get(keys[0][0], []) if keys else []
+        return Prepared(lambda _: sa.select(*columns).where(*possible).group_by(_s.summary_id, *apart))
 
 
 def _by_state(keys: Sequence[tuple[str, bool]]) -> bool:

@@ -87,10 +87,11 @@ def _cover(db: Connection, runs: list[int]) -> None:
     names = ["summary_id", "count", *(column.name for column in groups), *ends]
     by_dag = sa.select(sa.literal(summary), sa.func.count(), *groups, *(end(c) for end, c in ends.values()))
     by_dag = by_dag.join_from(t.dag_run, t.task_instance).where(_r.id.in_(runs), _i.dag_run_id.in_(runs))
-    by_dag = by_dag.group_by(*groups, *(column.is_(None) for column in ranges if column.nullable))
+    by_dag = by_dag.group_by(*groups, _i.map_index < 0, *(column.is_(None) for column in ranges if column.nullable))
     db.execute(t.instance_summary.insert().from_select(names, by_dag))
     rest = [_s[column.name] for column in groups[1:]]
     of_all = sa.select(sa.literal(summary), sa.func.sum(_s["count"]), sa.literal(""), *rest)
     of_all = of_all.add_columns(*(end(_s[name]) for name, (end, _) in ends.items())).where(_s.summary_id == summary)
-    of_all = of_all.group_by(*rest, *(_s[f"min_{column.name}"].is_(None) for column in ranges if column.nullable))
+    nulls = (_s[f"min_{column.name}"].is_(None) for column in ranges if column.nullable)
+    of_all = of_all.group_by(*rest, _s.min_map_index < 0, *nulls)
     db.execute(t.instance_summary.insert().from_select(names, of_all))

@@ -6,7 +6,7 @@ from tradewind.store.columns import Id
 from tradewind.store.tables.base import key, metadata, required
 from tradewind.store.tables.runs import dag_run, task_instance
 
-# A row stands for `count` instances that agree in these columns,
+# A row stands for `count` instances that agree in these columns, and in whether they are mapped,
 SUMMARY_GROUPS = [*task_instance.c["dag_id", "state", "pool", "queue", "operator", "try_number"]]
 # and holds the least and the greatest of their values in these, which are all NULL or none.
 SUMMARY_RANGES = [
