@@ -76,7 +76,8 @@ def await_run(engine, dag_id, number):
     """The DAG's nth run, once it has succeeded."""
 
     def ended():
-        return engine.api("GET", f"/dags/{dag_id}/dagRuns", state="success", order_by="run_after")["dag_runs"][number:]
+        path = f"/dags/{dag_id}/dagRuns"
+        return engine.api("GET", path, state="success", order_by="run_after", offset=number)["dag_runs"]
 
     return wait_for(f"a run of {dag_id}", ended, 120, every=0.1)[0]
 
