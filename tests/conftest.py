@@ -1,4 +1,5 @@
 import contextlib
+import logging
 import os
 import shutil
 from unittest import mock
@@ -30,7 +31,9 @@ def no_real_installation(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_environment():
-    """Commands that run in this process set variables for their children, which the next test must not inherit."""
+    """Commands that run in this process set variables and log levels, which the next test must not inherit."""
+    logging.getLogger("tradewind").setLevel(logging.NOTSET)
+    logging.getLogger().setLevel(logging.WARNING)
     with mock.patch.dict(os.environ):
         yield
 

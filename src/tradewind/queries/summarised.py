@@ -69,13 +69,13 @@ class SummarisedListing(Listing[T]):
         if self._is_narrow(db, filters):
             return self._plain.count(db, filters, capped=capped)
         if {name for name, _ in self._bind(db, filters)[0]} == {"dag_id", "task_id"}:  # An index has just these.
-            return self._plain.count(db, {**filters, "dag_id": None, "own_dag_id": filters["dag_id"]}, capped=capped)
+            return self._plain.count(db, {**filters, "dag_id": f.EVERY, "own_dag_id": filters["dag_id"]}, capped=capped)
         with _one_moment(db):
             parts = self._survey(db, filters, ())
             unsettled, total = [part for part in parts if not part.is_exact], 0
             if sum(part.at_most for part in unsettled) < _MANY:
                 total = sum(part.at_most for part in parts if part.is_exact)
-                filters = {**filters, "in_runs": self._runs(db, filters, unsettled), "dag_id": None}
+                filters = {**filters, "in_runs": self._runs(db, filters, unsettled), "dag_id": f.EVERY}
             if not (capped and total >= COUNT_LIMIT):
                 total += self._plain.count(db, filters, capped=capped)
         return min(total, COUNT_LIMIT) if capped else total
@@ -93,7 +93,7 @@ class SummarisedListing(Listing[T]):
                 states = {"state": list({part.state for part in parts[:take]})} if _by_state(known) else {}
                 is_few = sum(part.at_most for part in parts[:take]) < _MANY
                 runs = self._runs(db, {**search.filters, **states}, parts[:take]) if is_few else None
-                narrowed = search if runs is None else search.within(of_runs=runs, dag_id=None)
+                narrowed = search if runs is None else search.within(of_runs=runs, dag_id=f.EVERY)
                 is_early = known[0] == ("map_index", False) and take < len(parts) and parts[take - 1].first[0] < 0
                 if is_early and is_few:  # A page that this leaves short is tried again with more parts.
                     narrowed = narrowed.within(unmapped=True)
@@ -173,7 +173,8 @@ class SummarisedListing(Listing[T]):
             low, high = (_s[name], _s[name]) if name in _s else (_s[f"min_{name}"], _s[f"max_{name}"])
             columns += [sa.func.min(low), sa.func.max(high), sa.func.count() > sa.func.count(low)]
         # Split by the first key, a summary tells how much of it comes early in the list.
-        apart = {"state": [_s.state], "map_index": [_s.min_map_index < 0]}.get(keys[0][0], []) if keys else []
+        splits: dict[str, f.Expression] = {"state": _s.state, "map_index": _s.min_map_index < 0}
+        apart = [splits[name] for name, _ in keys[:1] if name in splits]
         return Prepared(lambda _: sa.select(*columns).where(*possible).group_by(_s.summary_id, *apart))
 
 
