@@ -150,7 +150,8 @@ def test_the_others_take_over(fleet, kinds, fault):
 
 
 def test_workers_are_killed_and_frozen(fleet):
-    until("both to work", lambda: len(fleet.sql("SELECT 1 FROM component WHERE queues LIKE '%default%'")) == 2, 90)
+    pids = {fleet.fleet.running[name].pid for name in ("worker 1", "worker 2")}
+    until("both to work", lambda: pids <= {row.pid for row in live(fleet, "worker")}, 90)
     for name, fault in itertools.product(("worker 1", "worker 2"), ("killed", "frozen")):
         if fault == "killed":
             fleet.fleet.kill(name)

@@ -313,5 +313,7 @@ class Worker:
                 time.sleep(min(0.05 * failures, 1))
 
     def _leave(self, key: str) -> None:
-        with contextlib.suppress(TradewindError):  # Then its lease runs out.
-            self._call("exchange", key, encode(self._exchange(leaves=True)))
+        for _ in range(3):  # Its server may be restarting too. Failing all, its lease runs out.
+            with contextlib.suppress(TradewindError):
+                self._call("exchange", key, encode(self._exchange(leaves=True)))
+                return
