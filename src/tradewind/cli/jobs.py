@@ -21,7 +21,7 @@ def check(
     allow_multiple: Annotated[bool, typer.Option("--allow-multiple", help="More than one may be alive.")] = False,
 ) -> None:
     """Exit with 1 unless such a component has had a heartbeat in the last 30 seconds."""
-    from tradewind.queries.health import SILENCE_LIMIT
+    from tradewind.queries.health import SILENCE_LIMIT, serves_as
     from tradewind.store.tables import component
 
     if local and hostname:
@@ -30,9 +30,8 @@ def check(
         raise Invalid("--allow-multiple needs a --limit above 1, or 0")
     c, host = component.c, socket.gethostname() if local else hostname
     alive = component.select().where(c.ended_at.is_(None), c.seen_at > datetime.now(UTC) - SILENCE_LIMIT)
-    if job_type:  # Under `standalone`, the scheduler hosts the triggers.
-        hosts_triggers = (c.kind == "scheduler") & ~c.is_shared & (job_type == "TriggererJob")
-        alive = alive.where((c.kind == _KINDS[job_type]) | hosts_triggers)
+    if job_type:
+        alive = alive.where(serves_as(_KINDS[job_type]))
     with installation() as store, store.read() as db:
         count = len([row for row in db.execute(alive) if host in (None, row.hostname)][: limit or None])
     if not count:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tradewind.config import Settings
+from tradewind.executors.reports import decode_asked
 from tradewind.model import errors
 from tradewind.model.jobs import LookUpSecret, Reply
 from tradewind.model.orders import Event, Exited, Logged, Order, Send, Start
@@ -13,8 +14,6 @@ from tradewind.model.requests import Asked, GetConnection, GetVariable, Result, 
 from tradewind.model.wire import encode
 from tradewind.operations.requests import Asker, Record, answer
 from tradewind.store.database import Store, Unavailable
-
-decode_asked = msgspec.msgpack.Decoder(Asked).decode
 
 
 def reply(job: int, asked: Asked, value: Any = None, error: errors.TradewindError | None = None) -> list[Order]:

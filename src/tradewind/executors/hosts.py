@@ -20,6 +20,7 @@ from tradewind.config import Settings
 from tradewind.executors import strays
 from tradewind.executors.loop import Loop, Timer
 from tradewind.executors.process import Process, describe_exit
+from tradewind.executors.reports import decode_asked
 from tradewind.model.code import package_of
 from tradewind.model.jobs import HostFile, Preload, Reply
 from tradewind.model.masking import Masker
@@ -32,7 +33,6 @@ MAX_FILE_HOSTS = 32
 TEMPLATE_IDLE_SECONDS = 600
 FILE_HOST_SECONDS = 5
 _decode_forked = msgspec.msgpack.Decoder(Forked).decode
-_decode_asked = msgspec.msgpack.Decoder(Asked).decode
 
 # Given the job's process, or why there can be none.
 Taker = Callable[[Process | str], None]
@@ -106,7 +106,7 @@ class Host:
     def _on_message(self, message: bytes) -> None:
         assert self.process
         if not self.is_ready:
-            self._on_loading(self.process, _decode_asked(message))
+            self._on_loading(self.process, decode_asked(message))
             return
         forked = _decode_forked(message)
         if forked.exit_code is None:

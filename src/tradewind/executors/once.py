@@ -12,8 +12,9 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
-from tradewind.executors.desk import Desk, decode_asked, reply
+from tradewind.executors.desk import Desk, reply
 from tradewind.executors.mirror import mirror_in
+from tradewind.executors.reports import decode_asked
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model.errors import Invalid
 from tradewind.model.jobs import Job, ListSlots

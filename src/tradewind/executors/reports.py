@@ -1,4 +1,4 @@
-"""Masking and bounding what a job reports, before the control world stores it."""
+"""Reading, masking and bounding what a job reports, before the control world stores it."""
 
 from typing import Any
 
@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from tradewind.model.dag import DagDef
 from tradewind.model.masking import Masker
-from tradewind.model.requests import AnyRequest, Finish, Parsed, Result, Started, TriggerFired
+from tradewind.model.requests import AnyRequest, Asked, Finish, Parsed, Result, Started, TriggerFired
 from tradewind.model.runs import Deferred, Failed, Question, Skipped
 
 _LONGEST_REASON = 2000
 _LONGEST_TRACE = 20000
+decode_asked = msgspec.msgpack.Decoder(Asked).decode
 
 
 def clean(request: AnyRequest, masker: Masker, field_length: int) -> AnyRequest:

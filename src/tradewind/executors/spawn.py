@@ -34,9 +34,9 @@ def take_place(settings: Settings, kind: str) -> tuple[Settings, int]:
 
     Whatever its last occupant left running is gone on return.
     """
+    Path(settings.home).mkdir(mode=0o700, parents=True, exist_ok=True)
     for number in itertools.count(1):
         folder = Path(settings.home, "places", f"{kind}-{number}")
-        Path(settings.home).mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder / "lock", os.O_CREAT | os.O_WRONLY, 0o600)
         try:

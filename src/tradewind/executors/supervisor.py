@@ -30,7 +30,6 @@ from tradewind.model.wire import Closed, Wire, encode
 # A task that ends within this time has its rendered fields stored with its outcome, and saves a commit.
 _STARTED_DELAY = 0.1
 _decode_order = msgspec.msgpack.Decoder(Order).decode
-_decode_asked = msgspec.msgpack.Decoder(Asked).decode
 
 
 class Client:
@@ -144,7 +143,7 @@ class Supervised:
         process = self._process
         assert process
         try:
-            asked = _decode_asked(message)
+            asked = reports.decode_asked(message)
             request = reports.clean(
                 asked.request, process.masker, self._client.settings.core.max_templated_field_length
             )

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from tradewind.config import Settings
 from tradewind.config.executors import Executors
-from tradewind.executors.spawn import installation_mark, spawn_supervisor, take_place
+from tradewind.executors.spawn import spawn_supervisor, take_place
 from tradewind.model.errors import TradewindError
 from tradewind.model.marks import name_this_process
 from tradewind.model.wire import Closed
@@ -95,7 +95,7 @@ def dag_processor(settings: Settings) -> None:
     check_sources(settings)
     _prepare(settings, "dag-processor")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    mark = installation_mark(settings, take_place(settings, "processor")[0].mirror)
+    _, mark = take_place(settings, "processor")  # It reads the real folders, and no mirror.
     with contextlib.suppress(KeyboardInterrupt), _supervised(settings, mark) as sock:
         service.serve(settings, sock, shared=True)
 

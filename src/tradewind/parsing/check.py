@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
-from tradewind.executors.desk import Desk, decode_asked, reply
+from tradewind.executors.desk import Desk, reply
+from tradewind.executors.reports import decode_asked
 from tradewind.executors.spawn import installation_mark, spawn_supervisor
 from tradewind.model import requests as r
 from tradewind.model.code import path_of

@@ -14,7 +14,8 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.config.spec_files import has_suffix, is_looked_for
-from tradewind.executors.desk import Desk, decode_asked
+from tradewind.executors.desk import Desk
+from tradewind.executors.reports import decode_asked
 from tradewind.model.code import Source, digest_of, path_of
 from tradewind.model.jobs import ParseFile
 from tradewind.model.orders import Event, Exited, Order, Start, Stop

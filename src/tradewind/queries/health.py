@@ -14,12 +14,17 @@ SILENCE_LIMIT = timedelta(seconds=30)
 _c = t.component.c
 
 
+def serves_as(kind: str) -> sa.ColumnElement[bool]:
+    """Under `standalone`, the scheduler hosts the triggers."""
+    hosts_triggers = (_c.kind == "scheduler") & ~_c.is_shared
+    return (_c.kind == kind) | hosts_triggers if kind == "triggerer" else _c.kind == kind
+
+
 def last_heard(db: Connection, kind: Kind, now: datetime) -> tuple[datetime | None, bool]:
     """When any component of this kind last gave a sign of life, and whether one is alive."""
-    is_kind = _c.kind == kind
-    if kind == "triggerer":  # Under `standalone`, the scheduler hosts the triggers.
-        is_kind |= (_c.kind == "scheduler") & ~_c.is_shared
-    latest = db.execute(sa.select(_c.seen_at, LIVE).where(is_kind).order_by(LIVE.desc(), _c.seen_at.desc())).first()
+    latest = db.execute(
+        sa.select(_c.seen_at, LIVE).where(serves_as(kind)).order_by(LIVE.desc(), _c.seen_at.desc())
+    ).first()
     return (latest[0], bool(latest[1]) and now - latest[0] < SILENCE_LIMIT) if latest else (None, False)
 
 

@@ -39,11 +39,12 @@ class Client:
             if response.status == 200:
                 return reply
             problem = f"it answered {response.status}: {reply[:300].decode(errors='replace')}"
+            was_dropped = False
         except (OSError, http.client.HTTPException) as error:
             problem = str(error) or type(error).__name__
-            is_reused &= isinstance(error, ConnectionError)
+            was_dropped = is_reused and isinstance(error, ConnectionError)
         connections.pop(name).close()
-        if is_reused and not problem.startswith("it answered"):  # The server has closed an idle connection.
+        if was_dropped:  # The server has closed an idle connection.
             return self.call(route, key, body)
         self._current = (index + 1) % len(self._urls)
         raise Unreachable(f"the execution API at {url.geturl()} failed: {problem}")

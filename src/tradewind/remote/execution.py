@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
-from tradewind.executors.desk import answered, decode_asked, needs_backend
+from tradewind.executors.desk import answered, needs_backend
 from tradewind.executors.once import Questions
+from tradewind.executors.reports import decode_asked
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.jobs import Reply, RunTask
 from tradewind.model.logs import parts_of

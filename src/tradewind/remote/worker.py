@@ -27,6 +27,7 @@ from msgspec.structs import replace
 from tradewind.config import Settings
 from tradewind.executors.channel import Channel
 from tradewind.executors.mirror import mirror_in
+from tradewind.executors.reports import decode_asked
 from tradewind.executors.spawn import spawn_supervisor, take_place
 from tradewind.model.errors import TradewindError
 from tradewind.model.jobs import Reply
@@ -40,7 +41,6 @@ from tradewind.remote.outbox import Outbox
 log = logging.getLogger(__name__)
 # Given a route, the worker's key and a body.
 Call = Callable[[str, str, bytes], bytes]
-_decode_asked = msgspec.msgpack.Decoder(Asked).decode
 _decode_instructions = msgspec.msgpack.Decoder(Instructions).decode
 _BATCH_BYTES, _BATCH_CLAIMS, _LARGEST = 4 * 2**20, 500, MAX_CALL_BYTES // 2
 _TOO_LARGE = f"a task can send {_LARGEST >> 20} MiB at once: store the data elsewhere and pass its address"
@@ -157,7 +157,7 @@ class Worker:
             self._send_within(_LOG_DELAY, outbox)
         elif isinstance(event, Exited):
             self._end(outbox, Gone.after(event))
-        elif isinstance((asked := _decode_asked(event.message)).request, Started | Finish | CallbacksDone):
+        elif isinstance((asked := decode_asked(event.message)).request, Started | Finish | CallbacksDone):
             self._on_report(outbox, event, asked)
         elif len(event.message) > _LARGEST:
             self._reply(outbox, Reply(asked.id, error=("Invalid", _TOO_LARGE)))

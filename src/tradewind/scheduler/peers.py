@@ -13,11 +13,12 @@ from tradewind.rules.admission import Need, Needs
 from tradewind.scheduler.context import Context
 from tradewind.store import notices
 from tradewind.store import tables as t
+from tradewind.store.assignments import leased_by
 from tradewind.store.components import LIVE
 from tradewind.store.statements import Prepared, binds
 
 _c, _a, _i, _n, _bind = t.component.c, t.assignment.c, t.task_instance.c, t.notice.c, sa.bindparam
-_MINE = sa.select(t.lease.c.dag_id).where(t.lease.c.scheduler_id == _bind("me"))
+_MINE = leased_by(_bind("me"))
 _LOCK = Prepared(lambda _: sa.select(t.pool.c.name).where(t.pool.c.name == _bind("pool")).with_for_update())
 _OTHERS = Prepared(lambda _: sa.select(_c.id, _c.wants).where(_c.kind == "scheduler", LIVE, _c.id != _bind("me")))
 _PUBLISH = Prepared(lambda _: t.component.update().where(_c.id == _bind("me")).values(binds(t.component, ["wants"])))

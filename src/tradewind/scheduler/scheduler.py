@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from tradewind.config import Settings
-from tradewind.executors.desk import Desk, decode_asked, reply
+from tradewind.executors.desk import Desk, reply
+from tradewind.executors.reports import decode_asked
 from tradewind.model.errors import Conflict
 from tradewind.model.logs import parts_of
 from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Stop

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from tradewind.store import components, notices
 from tradewind.store import tables as t
+from tradewind.store.assignments import leased_by
 from tradewind.store.runs import Stale
 from tradewind.store.statements import upsert
 
@@ -23,7 +24,7 @@ class Share:
 
     def covers(self, dag_id: Any) -> Any:
         """The SQL condition for rows of this scheduler's DAGs."""
-        return dag_id.in_(sa.select(_l.dag_id).where(_l.scheduler_id == self._me)) if self._me else sa.true()
+        return dag_id.in_(leased_by(self._me)) if self._me else sa.true()
 
     def balance(self, db: Connection, busy: set[str]) -> bool:
         """Take what is free and due to it, and let go of the rest. False if it had to keep some `busy` DAG for now."""
@@ -36,7 +37,7 @@ class Share:
             notices.post(db, "members")
         if free := sorted(due - leases.keys()):
             db.execute(upsert(db, t.lease), [{"dag_id": dag_id, "scheduler_id": self._me} for dag_id in free])
-        self._held = set(db.scalars(sa.select(_l.dag_id).where(_l.scheduler_id == self._me)))
+        self._held = set(db.scalars(leased_by(self._me)))
         return self._held <= due
 
     def check(self, db: Connection, busy: set[str]) -> bool:

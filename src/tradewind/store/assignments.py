@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -46,11 +47,19 @@ _JUDGE = Prepared(
 )
 _ERRAND = Prepared(lambda _: sa.select(_a.errand).where(IS_ATTEMPT, _a.worker_id.is_(None)))
 _TELL = Prepared(lambda _: t.report.insert().values(binds(t.report, ["dag_id", "news"])).inline())
-_MINE = sa.select(t.lease.c.dag_id).where(t.lease.c.scheduler_id == sa.bindparam("scheduler"))
 _TAKE_ALL = Prepared(lambda _: t.report.delete().returning(t.report.c.id, t.report.c.news))
 _TAKE_MINE = Prepared(
-    lambda _: t.report.delete().where(t.report.c.dag_id.in_(_MINE)).returning(t.report.c.id, t.report.c.news)
+    lambda _: (
+        t.report.delete()
+        .where(t.report.c.dag_id.in_(leased_by(sa.bindparam("scheduler"))))
+        .returning(t.report.c.id, t.report.c.news)
+    )
 )
+
+
+def leased_by(scheduler: Any) -> sa.Select[Any]:
+    """The ids of its DAGs."""
+    return sa.select(t.lease.c.dag_id).where(t.lease.c.scheduler_id == scheduler)
 
 
 def named(attempt: AttemptId) -> dict[str, int]:
