@@ -27,8 +27,6 @@ def serve(settings: Settings, sock: socket.socket, shared: bool = False) -> None
 
         bundles.follow(store, settings)
     member, watcher = Membership(store, "dag_processor", shared), Watcher(settings.code_folders)
-    if shared:
-        store.yield_to_others(10)
     try:
         while True:
             try:

@@ -25,9 +25,9 @@ from tradewind.store.statements import Prepared
 
 log = logging.getLogger(__name__)
 Part = Literal["scheduler", "triggerer"] | None
-# In seconds. A stalled transaction ends well within the lease; on SQLite nothing wakes a triggerer; a callback that
-# is cut short runs again elsewhere; the couriers' socket is rarely full.
-_STALL, _POLL, _WAIT_FOR_CALLBACKS, _SEND_AGAIN = 5, 0.2, 10, 0.01
+# In seconds. On SQLite nothing wakes a triggerer; a callback that is cut short runs again elsewhere; the couriers'
+# socket is rarely full.
+_POLL, _WAIT_FOR_CALLBACKS, _SEND_AGAIN = 0.2, 10, 0.01
 
 
 def serve(settings: Settings, sock: socket.socket, part: Part = None, couriers: socket.socket | None = None) -> None:
@@ -46,8 +46,6 @@ class Service:
         self._couriers = couriers and Wire(couriers)
         if couriers:
             couriers.setblocking(False)
-        if part:
-            self._store.yield_to_others(_STALL)
 
     def run(self) -> None:
         with contextlib.suppress(Unavailable), self._store.read() as db:  # So that the dialect knows its server.

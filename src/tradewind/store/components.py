@@ -92,10 +92,13 @@ class Membership:
         self._pause, self._lease = _SHARED if shared else _ALONE
         self._seen: dict[int, tuple[datetime, float]] = {}
         self.id, self.due_at = 0, clock()
+        if shared:
+            store.yield_to_others(self._lease / 2)
 
     def beat(self) -> None:
         """Join or renew, and give up whoever has fallen silent."""
         seen, self._seen = self._seen, {}  # An outage keeps the others from renewing too, so it starts the count anew.
+        self._store.end_stalled()
         if not self.id:
             self._join()
         with self._store.write() as db:
@@ -105,7 +108,7 @@ class Membership:
             seen = {each: seen[each] if seen.get(each, (None,))[0] == at else (at, now) for each, at, _ in beats}
             for each, at, lease in beats:
                 if now - seen[each][1] >= lease:
-                    # One that is inside a transaction is alive, or else the database is about to end that.
+                    # One that is inside a transaction is alive, or else that is about to be ended.
                     idle = sa.select(_c.id).where(_c.id == each, _c.seen_at == at).with_for_update(skip_locked=True)
                     end(db, db.scalars(idle).all(), f"was not heard from for {lease:g} s")
         self._seen, self.due_at = seen, now + self._pause

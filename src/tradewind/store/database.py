@@ -21,6 +21,12 @@ if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
 LOCK_TIMEOUT = 30
+_YIELDING = "tradewind fleet"
+_END_STALLED = sa.text(
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database()"
+    f" AND usename = session_user AND application_name = '{_YIELDING}' AND state = 'active'"
+    " AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => :seconds)"
+)
 
 
 class Unavailable(TradewindError):
@@ -34,7 +40,7 @@ class Store:
         self.url = self.direct_url = _parse_url(url)
         # Run first in each transaction, to refuse a process that has lost its right to write.
         self.fence: Callable[[Connection], None] | None = None
-        self._begin_sql = "BEGIN"
+        self._begin_sql, self._stall_seconds = "BEGIN", 0.0
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._key, self._key_fits = key, not self.url.database
         options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40, "pool_use_lifo": True}
@@ -63,7 +69,9 @@ class Store:
 
     def yield_to_others(self, stall_seconds: float) -> None:
         """Have PostgreSQL end a transaction that stalls for this long, so that a frozen process holds nobody up."""
+        self._stall_seconds = stall_seconds
         settings = {
+            "application_name": f"'{_YIELDING}'",
             "idle_in_transaction_session_timeout": int(stall_seconds * 1000),
             "lock_timeout": int(stall_seconds * 600),
             # The tables of a fleet swell from nothing in seconds, while statements keep the plans that they began with.
@@ -71,6 +79,12 @@ class Store:
             "jit": "off",
         }
         self._begin_sql = "; ".join(["BEGIN", *(f"SET LOCAL {name} = {value}" for name, value in settings.items())])
+
+    def end_stalled(self) -> None:
+        """PostgreSQL times no transaction out whose client froze within a batch of statements, or within a reply."""
+        if self._stall_seconds and not self.is_sqlite:
+            with self.read() as db:
+                db.execute(_END_STALLED, {"seconds": self._stall_seconds})
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
