@@ -117,7 +117,7 @@ def test_airflow_2s_command_exits_with_the_result_of_the_whole_range(server, com
 
 
 def test_waiting_ends_when_a_failure_stops_the_rest(command, monkeypatch):
-    monkeypatch.setattr("tradewind.cli.backfill._LOOK_FOR_OBSTACLES_SECONDS", 0)
+    monkeypatch.setattr("tradewind.cli.operate.backfill._LOOK_FOR_OBSTACLES_SECONDS", 0)
     assert "depends_on_past" in command("dags backfill ordered -s 2024-01-01 -e 2024-01-03", code=1).err
 
 

@@ -107,5 +107,5 @@ def test_a_command_imports_nothing_heavy_before_it_runs():
     loaded = set(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr.split()
     )
-    assert "tradewind.cli.dags" in loaded
+    assert "tradewind.cli.operate.dags" in loaded
     assert not loaded & {"rich", "sqlalchemy", "starlette", "tradewind.sdk"}

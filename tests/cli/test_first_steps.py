@@ -12,7 +12,7 @@ def test_a_home_that_cannot_be_made_is_named(cli, tmp_path, monkeypatch, command
 
 
 def test_a_password_may_come_from_a_pipe(cli, monkeypatch):
-    from tradewind.cli.shared import installation
+    from tradewind.cli.common.shared import installation
     from tradewind.operations import users
 
     monkeypatch.setattr("sys.stdin", io.StringIO(" long enough \r\n"))

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 import yaml
 
 from tests.support.server import PROGRAM
-from tradewind.cli import idle_flags
-from tradewind.cli.shared import installation
+from tradewind.cli.common import idle_flags
+from tradewind.cli.common.shared import installation
 from tradewind.store import components
 from tradewind.store import tables as t
 

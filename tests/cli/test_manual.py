@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from tradewind import cli
-from tradewind.cli import idle_flags
+from tradewind.cli.common import idle_flags
 from tradewind.config import Settings
 
 ROOT = Path(__file__).parents[2]

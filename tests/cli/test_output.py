@@ -4,7 +4,7 @@ import io
 import pytest
 
 from tradewind.cli import main
-from tradewind.cli.output import show
+from tradewind.cli.common.output import show
 
 
 def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(capsys):

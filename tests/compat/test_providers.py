@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from tradewind import DAG, AirflowException, BaseOperator, Connection
-from tradewind.cli.providers import _requirement
+from tradewind.cli.write.providers import _requirement
 from tradewind.compat.providers import helpers, lineage, server, tasks
 from tradewind.model.errors import Invalid
 from tradewind.sdk import masking

@@ -1,7 +1,6 @@
 """The command line, with Airflow's commands and flags. Each command imports what it needs only when it runs.
 
-A command is a module of this package with an `app`: a group of commands, or a single one, named as the module with
-dashes for its underscores.
+A command's module has an `app`, which is a group of commands or a single one, and is listed in `SECTIONS`.
 """
 
 import functools
@@ -15,31 +14,38 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import typer
 from typer.core import TyperGroup
 
-from tradewind.cli import idle_flags
+from tradewind.cli.common import idle_flags
 from tradewind.model.errors import Invalid, TradewindError
 from tradewind.model.marks import mark_of
 
-# How `--help` groups the commands. One that is not named here comes last.
+
+def _in_folder(folder: str, commands: str) -> dict[str, str]:
+    return {name: f"{folder}.{name.replace('-', '_')}" for name in commands.split()}
+
+
+# The sections of `--help`, with each command's module.
 SECTIONS = {
-    "Write and test": "init check lint spec python providers",
-    "Operate": "dags tasks backfill assets variables connections pools holds",
-    "Understand": "why forecast report estate critical-path",
-    "Move from Airflow": "airflow",
-    "Serve": "standalone api-server scheduler dag-processor triggerer celery run-attempt",
-    "Administer": "users api-keys rotate-fernet-key rotate-jwt-key config db jobs info version",
+    "Write and test": _in_folder("write", "init check lint spec python providers"),
+    "Operate": _in_folder("operate", "dags tasks backfill assets variables connections pools holds"),
+    "Understand": _in_folder("understand", "why forecast report estate critical-path"),
+    "Move from Airflow": {"airflow": "airflow"},
+    "Serve": dict.fromkeys(
+        ["standalone", "api-server", "scheduler", "dag-processor", "triggerer", "celery", "run-attempt"], "serve"
+    ),
+    "Administer": _in_folder(
+        "administer", "users api-keys rotate-fernet-key rotate-jwt-key config db jobs info version"
+    ),
 }
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _CONTEXT: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 
 
 class _InSections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        left = {name: command for name, command in self.commands.items() if not command.hidden}
-        width = max(map(len, left))
-        for title, names in [*SECTIONS.items(), ("More", " ".join(left))]:
-            commands = [(name, left.pop(name)) for name in names.split() if name in left]
-            if commands:
-                with formatter.section(title):
-                    formatter.write_dl([(name.ljust(width), each.get_short_help_str(200)) for name, each in commands])
+        width = max(map(len, _MODULES))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -85,12 +91,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _apps(command: str) -> list[typer.Typer]:
     """That of the command's own module, so that no other is imported, or else all."""
-    names = sorted(file[:-3] for file in os.listdir(__path__[0]) if file.endswith(".py") and file[0].isalpha())
-
-    def load(names: list[str]) -> list[typer.Typer]:
-        return [module.app for name in names if hasattr(module := import_module(f"{__name__}.{name}"), "app")]
-
-    return load([name for name in names if name.replace("_", "-") == command]) or load(names)
+    modules = [_MODULES[command]] if command in _MODULES else dict.fromkeys(_MODULES.values())
+    return [import_module(f"{__name__}.{module}").app for module in modules]
 
 
 def _spare_validation(command: Any) -> None:

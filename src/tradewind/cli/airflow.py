@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tradewind.cli.output import printable, progress_bar
-from tradewind.cli.shared import Start, Yes, confirm, installation, me, moment
+from tradewind.cli.common.output import printable, progress_bar
+from tradewind.cli.common.shared import Start, Yes, confirm, installation, me, moment
 from tradewind.config import load_settings
 from tradewind.model.errors import Conflict, Invalid, TradewindError
 

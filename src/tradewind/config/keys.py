@@ -10,11 +10,17 @@ from pathlib import Path
 from tradewind.config.settings import Settings
 from tradewind.config.sources import FORMS, OWN_KEYS
 
-# The environment variables that author code never inherits.
-SECRET_VARIABLES = frozenset(
+_SECRET_VARIABLES = frozenset(
     {"TRADEWIND_ADMIN_PASSWORD"}
     | {f"TRADEWIND__{section}__{key}{form}".upper() for section, key in OWN_KEYS for form in FORMS}
+    # Whoever can read the broker's queues can claim any attempt.
+    | {f"{source}__CELERY__BROKER_URL{form}".upper() for source in ("TRADEWIND", "AIRFLOW") for form in FORMS}
 )
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """What author code, and any other program that Tradewind starts, may inherit."""
+    return {name: value for name, value in os.environ.items() if name.upper() not in _SECRET_VARIABLES}
 
 
 def fernet_key(settings: Settings) -> str:

@@ -4,7 +4,8 @@ import re
 
 import msgspec
 
-from tradewind.config.settings import Settings, raw_settings
+from tradewind.config.loading import raw_settings
+from tradewind.config.settings import Settings
 from tradewind.config.sources import FORMS, OWN_KEYS
 from tradewind.model.secrets import is_sensitive
 

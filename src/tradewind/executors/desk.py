@@ -35,8 +35,13 @@ def answered(store: Store, asker: Asker, asked: Asked, record: Record | None = N
     return encode(Reply(asked.id, error=problem))
 
 
-def needs_backend(settings: Settings, asked: Asked) -> bool:
-    return bool(settings.secrets.backend) and isinstance(asked.request, GetVariable | GetConnection)
+def backend_question(settings: Settings, asked: Asked) -> LookUpSecret | None:
+    """What a secrets backend must be asked first, if anything."""
+    if settings.secrets.backend and isinstance(asked.request, GetVariable):
+        return LookUpSecret(kind="variable", key=asked.request.key)
+    if settings.secrets.backend and isinstance(asked.request, GetConnection):
+        return LookUpSecret(kind="connection", key=asked.request.conn_id)
+    return None
 
 
 class Desk:
@@ -48,14 +53,9 @@ class Desk:
         self._lookups: dict[int, tuple[int, Asker, Asked]] = {}
 
     def serve(self, job: int, asker: Asker, asked: Asked) -> list[Order]:
-        request, backend = asked.request, self._settings.secrets.backend
-        if job < 0 or not backend or not isinstance(request, GetVariable | GetConnection):
+        if job < 0 or (question := backend_question(self._settings, asked)) is None:
             return self._from_store(job, asker, asked)
-        if isinstance(request, GetVariable):
-            question = LookUpSecret(kind="variable", key=request.key)
-        else:
-            question = LookUpSecret(kind="connection", key=request.conn_id)
-        lookup = next(self._ids)
+        lookup, backend = next(self._ids), self._settings.secrets.backend
         self._lookups[lookup] = job, asker, asked
         # A provider's backend is slow to import; an author's own must not be imported ahead of its changes.
         imports = (backend.rpartition(".")[0],) if backend.startswith("airflow.providers.") else ()

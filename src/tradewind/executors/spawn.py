@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tradewind.config import Settings
-from tradewind.config.keys import SECRET_VARIABLES
-from tradewind.config.settings import MIRROR_VARIABLE
+from tradewind.config.keys import environment_without_secrets
+from tradewind.config.loading import MIRROR_VARIABLE
 from tradewind.executors.strays import kill_survivors
 from tradewind.model.code import digest_of
 
@@ -20,13 +20,6 @@ from tradewind.model.code import digest_of
 def installation_mark(settings: Settings, purpose: str = "") -> int:
     """Tells this installation's processes from another's. A supervisor ends all that carry its mark when it starts."""
     return int(digest_of(os.fsencode(os.path.realpath(settings.home) + purpose))[:10], 16)
-
-
-def _is_secret(variable: str) -> bool:
-    """Whoever can read the broker's queues can claim any attempt."""
-    return variable in SECRET_VARIABLES or variable.startswith(
-        ("AIRFLOW__CELERY__BROKER_URL", "TRADEWIND__CELERY__BROKER_URL")
-    )
 
 
 def take_place(settings: Settings, kind: str) -> tuple[Settings, int]:
@@ -54,10 +47,9 @@ def spawn_supervisor(
 ) -> tuple[subprocess.Popen[bytes], list[socket.socket]]:
     pairs = [socket.socketpair() for _ in range(clients)]
     fds = [theirs.fileno() for _, theirs in pairs]
-    environment = {name: value for name, value in os.environ.items() if not _is_secret(name.upper())}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "tradewind.executors.supervisor", str(mark), *map(str, fds)],
-        env=environment
+        env=environment_without_secrets()
         | {"TRADEWIND_HOME": settings.home}
         | ({MIRROR_VARIABLE: settings.mirror} if settings.mirror else {}),
         pass_fds=fds,

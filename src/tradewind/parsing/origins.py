@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shlex
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from tradewind.config.keys import SECRET_VARIABLES
+from tradewind.config.keys import environment_without_secrets
 from tradewind.model.errors import Invalid, NotFound
 from tradewind.model.secrets import MASK, ConnectionData
 from tradewind.operations import buckets
@@ -74,7 +73,7 @@ class Git(Origin):
 
 def _access(url: str, given: ConnectionData, private: Path) -> tuple[str, dict[str, str]]:
     """The address without credentials, and the environment that gives them to git."""
-    environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+    environment = environment_without_secrets()
     environment["GIT_TERMINAL_PROMPT"] = "0"
     parts, extra = urlsplit(url), json.loads(given.extra or "{}")
     if parts.scheme in ("http", "https"):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
-from tradewind.executors.desk import answered, needs_backend
+from tradewind.executors.desk import answered, backend_question
 from tradewind.executors.once import Questions
 from tradewind.executors.reports import decode_asked
 from tradewind.model.errors import Conflict, Invalid, NotFound
@@ -162,7 +162,7 @@ class ExecutionApi:
         asker = Asker(f"{dag_id}.{task_id}", AttemptId(*attempt))
         if isinstance(asked.request, FindInstances):
             self._await_scheduler(asker)
-        if needs_backend(self._settings, asked):
+        if backend_question(self._settings, asked):
             try:
                 host = self._secrets.get(timeout=0.5)  # A slow backend must not take all of the server's threads.
             except queue.Empty:

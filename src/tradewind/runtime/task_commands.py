@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from tradewind.cli.output import Format, show
+from tradewind.cli.common.output import Format, show
 from tradewind.model import requests as r
 from tradewind.model.errors import Invalid, NotFound, TradewindError
 from tradewind.model.runs import RunInfo

@@ -37,7 +37,6 @@ class Cache:
         self.context = c = context
         self._peers, self._errands = Peers(c), Errands(c, self._on_gone)
         self._dispatch = Dispatch(c, self._peers, self._errands)
-        self._watched: frozenset[str] | None = None
         self._callbacks = Callbacks(c, self._dispatch)
         self._holds = Holds(c, self._dispatch, self._callbacks)
         self._placed = PlacedHolds(c)
@@ -220,9 +219,7 @@ class Cache:
         self._callbacks.start_due()
         self._triggers.reconcile()
         self._errands.flush()
-        if c.member and (watched := self._waits.watched) != self._watched:
-            self._watched = watched
-            self._peers.publish(dags=watched)
+        if c.member and self._peers.publish(dags=self._waits.watched):
             c.timers.set(c.now + _SOON, (self._look_at_watched,))
 
     def _look_at_watched(self) -> None:

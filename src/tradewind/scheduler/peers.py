@@ -72,11 +72,13 @@ class Peers:
         if not _OFFERED.rows(self._c.db, peer=peer):
             notices.post(self._c.db, "slots", to=peer)
 
-    def publish(self, **parts: Any) -> None:
+    def publish(self, **parts: Any) -> bool:
+        """Whether it was news."""
         wants = replace(self._published or Wants(), **parts)
-        if wants != self._published:
+        if is_news := wants != self._published:
             self._published = wants
             _PUBLISH.run(self._c.db, [{"me": self._c.member, "wants": wants}])
+        return is_news
 
     def tell_watchers(self, dag_ids: Iterable[str]) -> None:
         if len(self._c.share.members) > 1 and (changed := set(dag_ids)):

@@ -1,0 +1,1 @@
+"""Commands that show and change DAGs, runs and what tasks use."""

@@ -1,0 +1,1 @@
+"""Commands that explain what has happened, and what will."""

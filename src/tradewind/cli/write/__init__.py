@@ -1,0 +1,1 @@
+"""Commands for writing and testing DAGs. None needs a server."""
