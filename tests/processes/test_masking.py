@@ -5,8 +5,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tradewind.executors import reports
 from tradewind.executors.output import Output
 from tradewind.model.masking import Masker
+from tradewind.model.requests import Started
+from tradewind.sdk.display import displayed
 
 SECRET = "s3cr3t-p@ss/word"
 DAG = """
@@ -88,3 +91,19 @@ def test_a_secret_is_masked_where_an_endless_line_is_broken():
             written.append(output.tail[-100:])
     output.close()
     assert set("".join(written) + output.tail) == {"x", "*"}
+
+
+_leaves = st.none() | st.integers(0, 99) | st.sampled_from(["", "a", SECRET]) | st.frozensets(st.integers(0, 9))
+_keys = st.sampled_from(["a", "b", "c", "password"])
+
+
+@given(st.recursive(_leaves, lambda inner: st.lists(inner) | st.dictionaries(_keys, inner)), st.integers(1, 20))
+def test_a_field_that_is_cut_before_masking_is_stored_as_the_whole_would_be(value, limit):
+    masker = Masker()
+    masker.add([SECRET])
+    whole, cut = (Started({"field": shown}) for shown in (displayed(value), displayed(value, limit + 1)))
+    assert reports.clean(cut, masker, limit) == reports.clean(whole, masker, limit)
+
+
+def test_a_long_field_is_not_walked_to_its_end():
+    assert displayed([[{"n": n} for n in range(10_000)]], 5) == [[{"n": 0}, {"n": 1}]]

@@ -60,13 +60,17 @@ class Graph:
     def same_lane(self, one: str, other: str) -> bool:
         return one in self.lane and self.lane[one] == self.lane.get(other)
 
-    def reach(self, task_ids: Iterable[str], direction: Literal["upstream", "downstream"]) -> set[str]:
-        """Everything upstream or downstream of these tasks."""
+    def reach(
+        self, task_ids: Iterable[str], direction: Literal["upstream", "downstream"], span: range | None = None
+    ) -> set[str]:
+        """Everything upstream or downstream of these tasks, as far as its position is in `span`."""
         found: set[str] = set()
         frontier = list(task_ids)
         while frontier:
             task_id = frontier.pop()
             neighbours = self.tasks[task_id].upstream if direction == "upstream" else self.downstream[task_id]
+            if span is not None:
+                neighbours = [neighbour for neighbour in neighbours if self.position[neighbour] in span]
             frontier += [neighbour for neighbour in neighbours if neighbour not in found]
             found.update(neighbours)
         return found
@@ -79,8 +83,11 @@ class Graph:
         setups: dict[str, list[str]] = defaultdict(list)
         work: dict[str, set[str]] = defaultdict(set)
         for setup in (task.task_id for task in self.dag.tasks if task.is_setup):
-            below = self.reach([setup], "downstream")
-            scopes = {teardown: below & self.reach([teardown], "upstream") for teardown in self.teardowns_of(setup)}
+            teardowns = self.teardowns_of(setup)
+            # Tasks are in topological order, so what lies between two stands between them.
+            span = range(self.position[setup], max(map(self.position.__getitem__, teardowns), default=len(self.tasks)))
+            below = self.reach([setup], "downstream", span)
+            scopes = {teardown: below & self.reach([teardown], "upstream", span) for teardown in teardowns}
             for teardown, scope in scopes.items():
                 work[teardown] |= scope
             for task_id in set().union(*scopes.values()) if scopes else below:

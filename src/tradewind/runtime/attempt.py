@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from tradewind.config import author_settings
 from tradewind.model.jobs import RunTask
 from tradewind.model.requests import CallbacksDone, Finish, Started
 from tradewind.model.runs import Failed, Outcome, Resumption
@@ -192,13 +193,15 @@ def rendered_fields(ti: TaskInstance) -> dict[str, Any]:
     """What an attempt would report, without one."""
     contexts.current.append(ti.context)
     try:
-        return _fields(_render(ti))
+        return _fields(_render(ti), sys.maxsize)
     finally:
         contexts.current.pop()
 
 
-def _fields(task: BaseOperator) -> dict[str, Any]:
-    return {name: displayed(getattr(task, name, None)) for name in task.template_fields}
+def _fields(task: BaseOperator, most: int | None = None) -> dict[str, Any]:
+    """Only the start of a long one is stored, and the supervisor, which all tasks share, need not mask the rest."""
+    most = most or author_settings().core.max_templated_field_length + 1
+    return {name: displayed(getattr(task, name, None), most) for name in task.template_fields}
 
 
 def export(variables: Mapping[str, str | None]) -> dict[str, str | None]:

@@ -1,13 +1,17 @@
 """Any value as JSON data for people to read. The same value always looks the same: no addresses, no set order."""
 
+import itertools
 import math
 import re
+import sys
+from collections.abc import Iterator
 from datetime import date, timedelta
 from enum import Enum
 from typing import Any
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _MAX_DEPTH = 32
+_ANY = itertools.repeat(None)
 
 
 def printable(text: str) -> str:
@@ -15,7 +19,12 @@ def printable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def displayed(value: Any, _within: tuple[int, ...] = ()) -> Any:
+def displayed(value: Any, most: int = sys.maxsize) -> Any:
+    """Lists and dicts end after `most` items in all, which leaves that many characters of the JSON as they were."""
+    return _displayed(value, (), itertools.repeat(None, most))
+
+
+def _displayed(value: Any, outer: tuple[int, ...], room: Iterator[None]) -> Any:
     kind = type(value)
     if kind is str:
         return printable(value)
@@ -26,24 +35,25 @@ def displayed(value: Any, _within: tuple[int, ...] = ()) -> Any:
         or (kind is float and math.isfinite(value))
     ):
         return value
-    if id(value) in _within or len(_within) > _MAX_DEPTH:
+    if id(value) in outer or len(outer) > _MAX_DEPTH:
         return "..."
-    within = (*_within, id(value))
+    within = (*outer, id(value))
     if isinstance(value, (list, tuple)):
-        return [displayed(item, within) for item in value]
+        return [_displayed(item, within, room) for item, _ in zip(value, room, strict=False)]
     if isinstance(value, dict):
-        return {str(displayed(key, within)): displayed(item, within) for key, item in value.items()}
+        items = zip(value.items(), room, strict=False)
+        return {str(_displayed(key, within, _ANY)): _displayed(item, within, room) for (key, item), _ in items}
     if isinstance(value, (set, frozenset)):
-        return sorted((displayed(item, within) for item in value), key=repr)
+        return _displayed(sorted((_displayed(item, within, _ANY) for item in value), key=repr), within, room)
     if isinstance(value, Enum):
-        return displayed(value.value, within)
+        return _displayed(value.value, within, room)
     if isinstance(value, (str, date, timedelta)):
         return printable(str(value))
     if callable(value):
         named = value if hasattr(value, "__qualname__") else kind
         return f"<callable {named.__module__}.{named.__qualname__}>"
     if isinstance(fields := getattr(value, "template_fields", None), (list, tuple)):
-        return {name: displayed(getattr(value, name, None), within) for name in fields}
+        return {name: _displayed(getattr(value, name, None), within, room) for name in fields}
     try:
         return printable(_ADDRESS.sub("", repr(value)))
     except Exception:
