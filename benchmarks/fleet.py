@@ -1,6 +1,6 @@
 """A fleet on PostgreSQL and Redis: beside Airflow's CeleryExecutor, at size, and when a part is lost.
 
-    python benchmarks/fleet.py [--airflow PROGRAM] [--only celery,size,takeover,outage] [--scale 0.1]
+    python -m benchmarks.fleet [--airflow PROGRAM] [--only celery,size,takeover,outage] [--scale 0.1]
 
 That Airflow needs its Celery provider. `outage` takes five minutes, and runs only when it is named.
 """
@@ -22,11 +22,9 @@ import msgspec
 import psutil
 import redis
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "acceptance"))
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from acceptance.bench import AIRFLOW_TUNED, Bench
-from acceptance.engine import Engine, free_port, scratch_postgres, wait_for
+from acceptance.engine import AIRFLOW_TUNED, Engine, free_port, scratch_postgres, wait_for
 from acceptance.fleet import Programs
+from benchmarks.bench import Bench
 from integration.fleet.installation import Installation
 from tests.support.databases import Postgres
 from tests.support.databases import outage as database_outage

@@ -1,6 +1,6 @@
 """Time the API and a chain of tasks on top of a long history: at rest, under 20 polling clients, and during `db clean`.
 
-    python benchmarks/long_history.py [--postgres] [--scale 0.2] [--all]
+    python -m benchmarks.long_history [--postgres] [--scale 0.2] [--all]
 
 Scale 1 is five million task instances. The calls are every GET of the OpenAPI document that shows stored things,
 on recent runs, and the lists again across all DAGs with the filters and orders that people use.
@@ -22,9 +22,8 @@ from urllib.parse import quote
 import httpx
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "acceptance"))
-from bench import Bench, timed
-from engine import Engine, scratch_postgres, wait_for
+from acceptance.engine import Engine, scratch_postgres, wait_for
+from benchmarks.bench import Bench, timed
 
 PROGRAM = str(Path(sys.executable).with_name("tradewind"))
 ALL_RUNS, ALL = "/dags/~/dagRuns", "/dags/~/dagRuns/~/taskInstances"

@@ -1,6 +1,6 @@
 """Measure the web UI in Chromium: beside Airflow's on the same DAGs, and by itself at size.
 
-    python benchmarks/ui.py .venv/bin/tradewind [--airflow PROGRAM] [--scale 0.1]
+    python -m benchmarks.ui .venv/bin/tradewind [--airflow PROGRAM] [--scale 0.1]
 
 Run `scripts/build-ui --with-packages` first. Times are from the start of a navigation until what a person came for has
 been painted: the median of three visits, in a browser that has nothing cached unless a line says otherwise.
@@ -11,12 +11,12 @@ import contextlib
 import json
 import statistics
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from acceptance.engine import Engine, wait_for
 from tradewind.config import load_settings
 from tradewind.model.logs import task_log
 from tradewind.operations import runs
@@ -27,9 +27,6 @@ from tradewind.store import tables as t
 from tradewind.store.schema import open_store
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
-
-from acceptance.engine import Engine, wait_for  # noqa: E402
 
 HEADER = """
 import time

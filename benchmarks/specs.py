@@ -1,11 +1,6 @@
-#!/usr/bin/env -S uv run --quiet --script
-# /// script
-# requires-python = ">=3.11"
-# dependencies = ["httpx", "psutil"]
-# ///
 """Measure what specs cost: listing thousands of new ones, an edit, a restart, and a task beside its twin in Python.
 
-specs_bench.py PROGRAM [--postgres] [--counts 2000,20000]
+python -m benchmarks.specs PROGRAM [--postgres] [--counts 2000,20000]
 
 A third of the specs are written out in YAML, a third name a pattern, and a third are JSON documents that it claims.
 """
@@ -20,7 +15,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from engine import Engine, scratch_postgres, wait_for
+from acceptance.engine import Engine, scratch_postgres, wait_for
 
 Figures = Iterator[tuple[str, float]]
 

@@ -1,11 +1,6 @@
-#!/usr/bin/env -S uv run --quiet --script
-# /// script
-# requires-python = ">=3.11"
-# dependencies = ["httpx", "psutil"]
-# ///
 """Measure how Tradewind's costs hold up far beyond the sizes in bench.py, each beside its small twin in the same run.
 
-limits.py PROGRAM [--postgres] [--only floor,fan_out]
+python -m benchmarks.limits PROGRAM [--postgres] [--only floor,fan_out]
 """
 
 from __future__ import annotations
@@ -19,8 +14,8 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from bench import DAG_FILES, HEADER, Bench, Figures, timed
-from engine import Engine, scratch_postgres, wait_for
+from acceptance.engine import Engine, scratch_postgres, wait_for
+from benchmarks.bench import DAG_FILES, HEADER, Bench, Figures, timed
 
 SLEEPER_FILE = """
 import asyncio

@@ -1,11 +1,6 @@
-#!/usr/bin/env -S uv run --quiet --script
-# /// script
-# requires-python = ">=3.11"
-# dependencies = ["httpx", "psutil"]
-# ///
 """Measure what importing the BigQuery operators costs a DAG file, and the plain files beside it.
 
-    heavy_imports.py TRADEWIND [AIRFLOW]
+    python -m benchmarks.heavy_imports TRADEWIND [AIRFLOW]
 
 Each program needs the Google provider in its environment. No task contacts Google.
 """
@@ -16,8 +11,8 @@ import argparse
 import statistics
 import time
 
-from bench import AIRFLOW_TUNED, DAG_FILES, HEADER, Bench, Figures
-from engine import Engine
+from acceptance.engine import AIRFLOW_TUNED, Engine
+from benchmarks.bench import DAG_FILES, HEADER, Bench, Figures
 
 HEAVY = "from airflow.providers.google.cloud.operators.bigquery import BigQueryInsertJobOperator\n"
 # The files of an estate share a provider, but not quite the same modules of it.
