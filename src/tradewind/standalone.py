@@ -27,6 +27,7 @@ from tradewind.model.errors import Conflict, Invalid, TradewindError
 from tradewind.model.marks import name_this_process
 from tradewind.model.wire import Closed
 from tradewind.monitoring.logs import set_up_logging
+from tradewind.version import UPGRADED
 
 log = logging.getLogger("tradewind")
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
@@ -165,8 +166,9 @@ class Standalone:
         password = f"in {self._settings.home}/keys/admin.password"
         generated = admin_password(self._settings)
         password = "from TRADEWIND_ADMIN_PASSWORD" if given else generated if sys.stdout.isatty() else password
-        print(f"Tradewind runs at {self._settings.base_url}", flush=True)
-        print(f"  First login: admin, password {password}\n  DAGs: {self._settings.code_folders['dags']}", flush=True)
+        with contextlib.suppress(OSError):  # Its output may go to a disk that is full.
+            print(f"Tradewind runs at {self._settings.base_url}\n  First login: admin, password {password}")
+            print(f"  DAGs: {self._settings.code_folders['dags']}", flush=True)
 
     def _fork(
         self, name: str, serve: Callable[[], None], keep: socket.socket | None = None, collect: bool = True
@@ -206,6 +208,8 @@ class Standalone:
         if dead != ["api"]:
             self._kill(["processor", "scheduler"])
             self._stop_supervisor()
+            if self._supervisor and self._supervisor.returncode == UPGRADED:
+                raise Conflict("another version of Tradewind was installed under this server: start it again")
         time.sleep(_RESTART_PAUSE)
         if "api" in dead:
             self._start_api()

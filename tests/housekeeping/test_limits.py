@@ -28,10 +28,10 @@ def test_a_log_ends_at_its_limit_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(output, "MAX_LOG_BYTES", 100)
     log = output.Output(Masker(()), str(tmp_path / "a.log"))
     for _ in range(100):
-        log.feed(b"123456789\n")
+        log.feed(b"123456789\n")  # 38 bytes, with its time.
     log.close()
     *kept, last = filter(None, (line[28:] for line in (tmp_path / "a.log").read_text().splitlines()))
-    assert kept == ["123456789"] * 11 and "Further output is dropped" in last
+    assert kept == ["123456789"] * 3 and "Further output is dropped" in last
 
 
 def test_a_page_is_cut_to_the_limit(settings):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from tests.support.simulation import SUCCESS, Simulation, label
-from tradewind.model.remote import PROTOCOL, Ask, Deliver, Exchange, Gone, Instructions, News, Update
+from tradewind.model.remote import Ask, Deliver, Exchange, Gone, Instructions, News, Update
 from tradewind.model.requests import Asked, Finish
 from tradewind.model.wire import encode
 from tradewind.remote.execution import ExecutionApi
@@ -14,6 +14,7 @@ from tradewind.runtime.socket_link import decode, value_of
 from tradewind.scheduler.scheduler import Scheduler
 from tradewind.store.components import Deposed, Membership
 from tradewind.store.database import Store
+from tradewind.version import PROTOCOL
 
 
 class Member:

@@ -19,6 +19,7 @@ import msgspec
 from tradewind.config import Settings
 from tradewind.executors import strays
 from tradewind.executors.loop import Loop, Timer
+from tradewind.executors.output import complain
 from tradewind.executors.process import Process, describe_exit
 from tradewind.executors.reports import decode_asked
 from tradewind.model.code import package_of
@@ -27,6 +28,7 @@ from tradewind.model.masking import Masker
 from tradewind.model.orders import Forked, Start
 from tradewind.model.requests import Asked, Result
 from tradewind.model.wire import encode
+from tradewind.version import PROTOCOL, UPGRADED
 
 MAX_TEMPLATES = 4
 MAX_FILE_HOSTS = 32
@@ -43,6 +45,8 @@ class Host:
         self._pool, self._parent = pool, parent
         self.process: Process | None = None
         self.is_ready = self.is_retired = self.is_gone = False
+        # It did not load, for a reason of its own, so another like it would not load either.
+        self.has_failed = False
         self.last_used = time.monotonic()
         self._waiting: list[Taker] = []
         self._unsent: deque[Process] = deque()
@@ -136,31 +140,33 @@ class Host:
         self._leave_if_done()
 
     def _give_up(self) -> None:
+        self.has_failed = not self.is_ready
         if self.process and self.process.pid and not self.is_gone:
             strays.signal_job(self.process.pid, signal.SIGKILL)
 
     def _on_exit(self, code: int | None) -> None:
         self.is_gone, self._spare = True, None
         self._pool.loop.cancel(self._deadline)
-        self._failure = f"could not be started: the SDK's process {describe_exit(code)}"
+        self.has_failed |= not self.is_ready and code not in (None, -signal.SIGKILL)
         for process in self._children.values():
             strays.signal_job(process.pid, signal.SIGKILL)
             self._pool.bury(process, None)
         for process in [*self._unforked, *self._unsent]:
             process.finish(None)
-        if self._parent is None and not self.is_ready and self.process:
-            print(f"tradewind: jobs {self._failure}\n{self.process.output.tail}", file=sys.stderr)
         waiting, self._waiting = self._waiting, []
+        failure = f"could not be started: the SDK's process {describe_exit(code)}"
+        if self._parent is None and not self.is_ready and self.process:
+            if code == UPGRADED:
+                raise SystemExit(code)
+            complain(f"jobs {failure}\n{self.process.output.tail}")
         for taker in waiting:
-            self._pass_on(taker)
+            if self._parent is None and self.has_failed:
+                taker(failure)
+            else:
+                self._pass_on(taker)
 
     def _pass_on(self, taker: Taker) -> None:
-        if self._parent:
-            self._parent.take(taker)
-        elif self.is_ready:
-            self._pool.base().take(taker)
-        else:
-            taker(self._failure)
+        (self._parent or self._pool.base()).take(taker)
 
     def retire(self) -> None:
         """Fork no more, and leave once the last child has."""
@@ -216,7 +222,7 @@ class Hosts:
             process = self.new_process()
             sock, pipe = process.their_ends
             os.set_inheritable(sock, True)
-            command = [sys.executable, "-P", "-m", "tradewind.runtime", str(sock), str(self._installation)]
+            command = [sys.executable, "-P", "-m", "tradewind.runtime", *map(str, (PROTOCOL, sock, self._installation))]
             streams = [(os.POSIX_SPAWN_DUP2, pipe, 1), (os.POSIX_SPAWN_DUP2, pipe, 2)]
             process.pid = os.posix_spawn(sys.executable, command, os.environ, file_actions=streams)
             process.close_their_ends()
@@ -230,7 +236,7 @@ class Hosts:
         if not start.imports:
             return self.base()
         wanted = frozenset(start.imports)
-        for key in [key for key, host in self._templates.items() if host.is_gone and host.is_ready]:
+        for key in [key for key, host in self._templates.items() if host.is_gone and not host.has_failed]:
             del self._templates[key]
         if wanted in self._templates:
             return self._templates[wanted]
@@ -282,6 +288,13 @@ class Hosts:
             if pid in self._spawned:
                 self._spawned.remove(pid)
                 self.bury(self.processes[pid], os.waitstatus_to_exitcode(status))
+
+    def end_all(self) -> None:
+        for pid in self.processes:
+            strays.signal_job(pid, signal.SIGKILL)
+        strays.kill_survivors(self._installation)
+        self._spawned.clear()  # Or the jobs that wait for one would start another.
+        self.reap()
 
     def bury(self, process: Process, exit_code: int | None, patience: int = 2000) -> None:
         """Report a process as ended only once all that it started has ended too."""

@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-import msgspec
-
-from tradewind.model.code import Manifest, digest_of
+from tradewind.model.code import Manifest, decode_manifest, digest_of
 
 # Given digests, it returns the content of some of them, at least one.
 Fetch = Callable[[Collection[str]], dict[str, bytes]]
@@ -28,7 +26,7 @@ class Mirror:
             if snapshot in (None, self.snapshot):
                 return
             assert snapshot
-            manifest = msgspec.json.decode(fetch([snapshot])[snapshot], type=Manifest)
+            manifest = decode_manifest(fetch([snapshot])[snapshot])
             files = self._files = self._read() if self._files is None else self._files
             for name in files.keys() - manifest.keys():
                 self._remove(self._folder / name)

@@ -15,6 +15,7 @@ from tradewind.config.keys import environment_without_secrets
 from tradewind.config.loading import MIRROR_VARIABLE
 from tradewind.executors.strays import kill_survivors
 from tradewind.model.code import digest_of
+from tradewind.version import PROTOCOL
 
 
 def installation_mark(settings: Settings, purpose: str = "") -> int:
@@ -48,7 +49,7 @@ def spawn_supervisor(
     pairs = [socket.socketpair() for _ in range(clients)]
     fds = [theirs.fileno() for _, theirs in pairs]
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "tradewind.executors.supervisor", str(mark), *map(str, fds)],
+        [sys.executable, "-P", "-m", "tradewind.executors.supervisor", *map(str, (PROTOCOL, mark, *fds))],
         env=environment_without_secrets()
         | {"TRADEWIND_HOME": settings.home}
         | ({MIRROR_VARIABLE: settings.mirror} if settings.mirror else {}),

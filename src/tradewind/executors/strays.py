@@ -37,11 +37,14 @@ def kill_group(pid: int) -> None:
 def kill_orphans_of(job: int, known: Collection[int]) -> bool:
     """Kill the adopted processes that descend from this job, and say whether there were any.
 
-    Their own children are adopted next, so call it until there are none.
+    Their own children are adopted next, so call it until there are none. A host may have died between a fork and its
+    report, so it is the same for any job that is not known and has no host left.
     """
-    found = False
-    for pid in _children():
-        if pid not in known and (mark := mark_of(pid)) and mark[1] == job:
+    found, children = False, _children()
+    for pid in children:
+        if pid in known or not (mark := mark_of(pid)):
+            continue
+        if (owner := mark[1]) == job or (owner not in known and (owner in children or not _stat(owner))):
             found = True
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)

@@ -26,6 +26,7 @@ from tradewind.model.marks import name_this_process
 from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Renew, Retire, Send, Start, Stop
 from tradewind.model.requests import Asked, Finish, MaskSecrets, Started, WriteLog
 from tradewind.model.wire import Closed, Wire, encode
+from tradewind.version import leave_unless_speaking
 
 # A task that ends within this time has its rendered fields stored with its outcome, and saves a commit.
 _STARTED_DELAY = 0.1
@@ -227,11 +228,9 @@ def main(installation: int, *client_fds: int) -> None:
     except Closed:
         pass
     finally:
-        for pid in hosts.processes:
-            strays.signal_job(pid, signal.SIGKILL)
-        strays.kill_survivors(installation)
-        hosts.reap()
+        hosts.end_all()
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    leave_unless_speaking(sys.argv[1])
+    main(*map(int, sys.argv[2:]))

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.code import Manifest
+from tradewind.model.code import decode_manifest
 from tradewind.model.dag import DagDef
 from tradewind.model.states import UNFINISHED_RUNS, RunState, RunType
 from tradewind.store import assets, dags, installation, lookups
@@ -99,5 +98,5 @@ def needed_code(db: Connection, before: datetime | None) -> set[str]:
     if before:
         pinned = pinned.where(~is_old(before) | _r.id.in_(sa.select(t.callback.c.dag_run_id)))
     for snapshot in filter(None, {installation.get(db, "snapshot"), *db.scalars(pinned)}):
-        needed.update([snapshot], msgspec.json.decode(lookups.code(db, snapshot) or b"{}", type=Manifest).values())
+        needed.update([snapshot], decode_manifest(lookups.code(db, snapshot) or b"{}").values())
     return needed

@@ -4,7 +4,11 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
+
+from tradewind.model.errors import Invalid
+from tradewind.version import FORMAT
 
 # A file's name in a snapshot is its folder's role and its path below it, as in "dags/sales/load.py".
 Manifest = dict[str, str]
@@ -13,6 +17,28 @@ MAX_CODE_BYTES = 16 * 2**20
 
 def digest_of(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def with_format(value: object) -> bytes:
+    """A DAG or a manifest as it is stored."""
+    fields = msgspec.json.encode(value)[1:]
+    return b'{"format":%d%s%s' % (FORMAT, b"" if fields == b"}" else b",", fields)
+
+
+class _JustFormat(Struct):
+    format: int = 1
+
+
+def check_format(what: str, stored: bytes | str, error: type[Exception] = Invalid) -> None:
+    if (found := msgspec.json.decode(stored, type=_JustFormat).format) > FORMAT:
+        raise error(f"a newer Tradewind stored this {what} (format {found}): upgrade Tradewind to read it")
+
+
+def decode_manifest(stored: bytes, error: type[Exception] = Invalid) -> Manifest:
+    check_format("snapshot", stored, error)
+    files: Manifest = msgspec.json.decode(stored)
+    files.pop("format", None)
+    return files
 
 
 def may_define_dags(content: bytes) -> bool:

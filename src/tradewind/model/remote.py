@@ -9,13 +9,14 @@ from tradewind.model.orders import Exited, Start
 from tradewind.model.requests import CallbacksDone, Finish, Started, TriggerFired, Verdict
 from tradewind.model.runs import AttemptId
 
-# Of the exchange between workers and the API. A change that an older worker would misread raises it.
-PROTOCOL = 1
 MAX_CALL_BYTES = 512 * 2**20
 
 
 class Ticket(Struct, frozen=True, kw_only=True):
-    """All that travels through a broker or a pod's spec. Whoever first presents the credential runs the attempt."""
+    """All that travels through a broker or a pod's spec. Whoever first presents the credential runs the attempt.
+
+    A worker reads only the credential, which means nothing to it, so the protocol's version is checked at the claim.
+    """
 
     attempt: AttemptId
     dag_id: str

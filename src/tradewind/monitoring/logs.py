@@ -21,8 +21,25 @@ class JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
+class OnceAMinute(logging.Filter):
+    """During an outage, every try and every request has the same warning."""
+
+    def __init__(self) -> None:
+        self._minute, self._said = 0.0, set[str]()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno != logging.WARNING:
+            return True
+        if (minute := record.created // 60) != self._minute:
+            self._minute, self._said = minute, set()
+        is_new = (text := f"{record.msg} {record.args}") not in self._said
+        self._said.add(text)
+        return is_new
+
+
 def set_up_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
+    handler.addFilter(OnceAMinute())
     if settings.logging.json_logs:
         handler.setFormatter(JsonLines())
         logging.captureWarnings(True)

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
@@ -16,7 +15,7 @@ from tradewind.config import Settings
 from tradewind.config.spec_files import has_suffix, is_looked_for
 from tradewind.executors.desk import Desk
 from tradewind.executors.reports import decode_asked
-from tradewind.model.code import Source, digest_of, path_of
+from tradewind.model.code import Source, digest_of, path_of, with_format
 from tradewind.model.jobs import ParseFile
 from tradewind.model.orders import Event, Exited, Order, Start, Stop
 from tradewind.model.requests import Parsed
@@ -80,7 +79,7 @@ class Processor:
             changed |= self._catalog.known_files()
         elif not changed:
             return
-        manifest, now = msgspec.json.encode(self.folders.manifest()), datetime.now(UTC)
+        manifest, now = with_format(self.folders.manifest()), datetime.now(UTC)
         self._snapshot = digest_of(manifest)
         affected = self._catalog.affected_by(changed, before ^ self.folders.files.keys())
         # The catalog does not yet know what the parses under way depend on.

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.model.code import Source, digest_of
+from tradewind.model.code import Source, digest_of, with_format
 from tradewind.model.dag import DagDef
 from tradewind.model.profile import UNSETTLED
 from tradewind.store import assets, notices
@@ -79,7 +79,7 @@ def store_dag(db: Connection, dag: DagDef, origin: Origin, now: datetime, *, pau
 
     Whatever else differs from one parse to the next, such as a start date read from the clock, is updated in place.
     """
-    data = msgspec.json.encode(dag)
+    data = with_format(dag)
     version: dict[str, Any] = {
         "identity": _identity(dag, origin.source),
         "inputs": origin.inputs,

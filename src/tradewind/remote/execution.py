@@ -18,7 +18,7 @@ from tradewind.executors.reports import decode_asked
 from tradewind.model.errors import Conflict, Invalid, NotFound
 from tradewind.model.jobs import Reply, RunTask
 from tradewind.model.logs import parts_of
-from tradewind.model.remote import PROTOCOL, Ask, Claimed, Errand, Exchange, Gone, Instructions, News, Update
+from tradewind.model.remote import Ask, Claimed, Errand, Exchange, Gone, Instructions, News, Update
 from tradewind.model.requests import CallbacksDone, FindInstances, Finish, Started, Verdict
 from tradewind.model.runs import AttemptId
 from tradewind.model.states import TaskState
@@ -29,6 +29,7 @@ from tradewind.store import tables as t
 from tradewind.store.assignments import digest
 from tradewind.store.database import Store, Unavailable
 from tradewind.store.statements import Prepared, binds
+from tradewind.version import PROTOCOL
 
 _SECRETS_HOSTS = 4
 _a, _c, _bind = t.assignment.c, t.component.c, sa.bindparam

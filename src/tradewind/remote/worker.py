@@ -32,11 +32,12 @@ from tradewind.executors.spawn import spawn_supervisor, take_place
 from tradewind.model.errors import TradewindError
 from tradewind.model.jobs import Reply
 from tradewind.model.orders import Event, Exited, Heard, Logged, Order, Renew, Send, Stop
-from tradewind.model.remote import MAX_CALL_BYTES, PROTOCOL, Ask, Errand, Exchange, Gone, Instructions
+from tradewind.model.remote import MAX_CALL_BYTES, Ask, Errand, Exchange, Gone, Instructions
 from tradewind.model.requests import WRITES, Asked, CallbacksDone, Finish, Started, Verdict
 from tradewind.model.runs import Failed
 from tradewind.model.wire import Closed, encode
 from tradewind.remote.outbox import Outbox
+from tradewind.version import PROTOCOL
 
 log = logging.getLogger(__name__)
 # Given a route, the worker's key and a body.

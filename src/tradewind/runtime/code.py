@@ -12,10 +12,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import CodeType, ModuleType
 
-import msgspec
-
 from tradewind.config.spec_files import has_suffix
-from tradewind.model.code import Manifest, digest_of, name_in_snapshot, path_of
+from tradewind.model.code import Manifest, decode_manifest, digest_of, name_in_snapshot, path_of
 from tradewind.model.jobs import Code
 from tradewind.model.requests import ReadCode
 from tradewind.sdk import link
@@ -68,7 +66,7 @@ class AuthorCode:
     @functools.cached_property
     def _manifest(self) -> Manifest:
         assert self._snapshot
-        return msgspec.json.decode(link.ask(ReadCode(self._snapshot)), type=Manifest)
+        return decode_manifest(link.ask(ReadCode(self._snapshot)))
 
     def _digest(self, name: str | None) -> str | None:
         if name is None or self._snapshot is None:
@@ -113,11 +111,14 @@ class AuthorCode:
         return code
 
     def store(self, cached: str, data: bytes) -> None:
-        with contextlib.suppress(OSError):
+        draft = Path(f"{cached}.{os.getpid()}")
+        try:
             os.makedirs(self._cache, exist_ok=True)
-            draft = Path(f"{cached}.{os.getpid()}")
             draft.write_bytes(data)
             draft.replace(cached)
+        except OSError:  # On a full disk, each attempt would leave one.
+            with contextlib.suppress(OSError):
+                draft.unlink()
 
     def _finder_for(self, folder: str) -> "_Finder":
         if (name := self.name_of(folder)) is None:

@@ -6,6 +6,7 @@ import importlib
 import io
 import logging
 import os
+import signal
 import socket
 import sys
 import threading
@@ -70,7 +71,15 @@ def serve_as_base_template(fd: int, installation: int) -> NoReturn:
 
 def _exit(status: int) -> NoReturn:
     """Do what authors rely on at exit, but skip tearing down the interpreter, which can take a second."""
+
+    def give_up(*_: object) -> None:
+        with contextlib.suppress(OSError):
+            os.write(2, b"WARNING tradewind - Ending the process: a thread or an exit handler kept it alive.\n")
+        _leave(status)
+
     with contextlib.suppress(BaseException):
+        signal.signal(signal.SIGALRM, give_up)  # The next try waits for this process.
+        signal.alarm(int(author_settings().core.killed_task_cleanup_time) + 1)
         if threading.active_count() > 1:
             vars(threading)["_shutdown"]()
         atexit._run_exitfuncs()

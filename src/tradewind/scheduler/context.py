@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
-import msgspec
 from sqlalchemy import Connection
 
 from tradewind.config import Settings
 from tradewind.executors.once import follow_latest
-from tradewind.model.code import Manifest, Source, digest_of
+from tradewind.model.code import Manifest, Source, decode_manifest, digest_of
 from tradewind.model.jobs import Code, Job
 from tradewind.model.orders import Order, Start
 from tradewind.model.remote import Dispatched
@@ -23,7 +22,7 @@ from tradewind.scheduler.jobs import LiveJob, QueryJob
 from tradewind.scheduler.share import Share
 from tradewind.scheduler.timers import Timers
 from tradewind.store import installation, lookups
-from tradewind.store.database import Store
+from tradewind.store.database import Store, Unavailable
 
 
 def start_order(number: int, job: Job, **options: Any) -> Start:
@@ -90,7 +89,7 @@ class Context:
         snapshot = installation.get(self.db, "snapshot")
         if snapshot != self.snapshot:
             content = snapshot and lookups.code(self.db, snapshot)
-            self.snapshot, self.manifest = snapshot, msgspec.json.decode(content or b"{}", type=Manifest)
+            self.snapshot, self.manifest = snapshot, decode_manifest(content or b"{}", Unavailable)
             vars(self).pop("python_code", None)
             follow_latest(self.settings, self.db)
 

@@ -7,14 +7,14 @@ import sqlalchemy as sa
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from tradewind.model.code import Source
+from tradewind.model.code import Source, check_format
 from tradewind.model.dag import DagDef
 from tradewind.model.errors import unknown_dag
 from tradewind.model.profile import AIRFLOW_3, Profile
 from tradewind.model.states import RunType
 from tradewind.rules.graph import Graph
 from tradewind.store import tables as t
-from tradewind.store.database import store_of
+from tradewind.store.database import Unavailable, store_of
 from tradewind.store.statements import Prepared
 
 _CACHED_GRAPHS = 512
@@ -52,7 +52,9 @@ def _decoder() -> msgspec.json.Decoder[DagDef]:
 
 
 def _plain(db: Connection, data: str) -> str:
-    return data if data.startswith("{") else store_of(db).decrypt(data)
+    plain = data if data.startswith("{") else store_of(db).decrypt(data)
+    check_format("DAG", plain, Unavailable)  # Like an outage, it fails no run: an older scheduler waits to be replaced.
+    return plain
 
 
 def version(db: Connection, version_id: int) -> Version:
