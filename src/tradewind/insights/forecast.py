@@ -25,6 +25,7 @@ MAX_EXPLAINED_DAYS = 3660
 DEFAULT_SPAN = timedelta(days=7)
 # A schedule that counts from its previous run must be walked through to the start of the range.
 _MOST_PASSED = 1_000_000
+_Date = date  # For a field named `date`: from Python 3.14, its annotation would mean the field itself.
 _d, _r = t.dag.c, t.dag_run.c
 
 
@@ -65,7 +66,7 @@ class ForecastRun(Struct, kw_only=True):
 
 class Day(Struct):
     dag_id: str
-    date: date
+    date: _Date
     text: str
 
 

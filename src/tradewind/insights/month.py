@@ -17,6 +17,7 @@ from tradewind.store import tables as t
 from tradewind.store.database import Store
 
 _MOST_LISTED = 24
+_Date = date  # For a field named `date`: from Python 3.14, its annotation would mean the field itself.
 _r = t.dag_run.c
 
 
@@ -28,7 +29,7 @@ class DayRun(Struct):
 
 
 class CalendarDay(Struct):
-    date: date
+    date: _Date
     # By state, with "planned" for what is yet to come.
     counts: dict[str, int] = {}
     # All of them or, of many, first those that failed.
