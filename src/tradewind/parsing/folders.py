@@ -43,6 +43,8 @@ def is_skipped(part: str) -> bool:
 class Folders:
     def __init__(self, settings: Settings, on_folder: OnFolder | None = None) -> None:
         self._settings, self._on_folder = settings, on_folder
+        # Such a file stays as it was last seen, since half of it may be a valid DAG with half the tasks.
+        self.is_being_written: Callable[[str], bool] = lambda name: False
         self.roots = settings.code_folders
         self.files: dict[str, File] = {}
         # Files that cannot be used, and why.
@@ -116,7 +118,7 @@ class Folders:
 
     def _look_at(self, name: str, status: os.stat_result, result: Scan) -> None:
         signature, known = (status.st_ino, status.st_size, status.st_ctime_ns), self.files.get(name)
-        if known and known.signature == signature:
+        if (known and known.signature == signature) or self.is_being_written(name):
             return
         problem = self.problems.get(name) if name in self._ignore_files else None
         self._forget(name)

@@ -15,7 +15,7 @@ from tradewind.config import Settings
 from tradewind.config.spec_files import has_suffix, is_looked_for
 from tradewind.executors.desk import Desk
 from tradewind.executors.reports import decode_asked
-from tradewind.model.code import Source, digest_of, path_of, with_format
+from tradewind.model.code import Source, digest_of, name_in_snapshot, path_of, with_format
 from tradewind.model.jobs import ParseFile
 from tradewind.model.orders import Event, Exited, Order, Start, Stop
 from tradewind.model.requests import Parsed
@@ -221,6 +221,10 @@ class Processor:
                 self._warned.add(warning)
                 logging.getLogger(__name__).warning("%s", warning)
         source, files = parsed.source, self.folders.files
+        reads = (name_in_snapshot(path, self.folders.roots) or "" for path in source.reads)
+        if any(map(self.folders.is_being_written, (source.file, *source.modules, *reads))):
+            self._again_at[source.file] = time.monotonic() + _SLOW_SECONDS
+            return
         modules = {name: digest for name, digest in source.modules.items() if name in files and files[name].digest}
         if outdated := [name for name, digest in modules.items() if files[name].digest != digest]:
             self.scan(outdated)  # The file changed under the parse, or before the watcher could say so.

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 # for the longest, since editors and deployments often put the file back.
 _QUIET = 0.01
 _LONGEST_DELAY = 0.2
+# A file that its writer keeps open counts as whole after this long without a write.
+_LONGEST_WRITE_PAUSE = 60
 
 
 class Watcher:
@@ -25,7 +27,9 @@ class Watcher:
         self._names: dict[int, set[str]] = {}
         self._changed: set[str] = set()
         self._deleted: set[str] = set()
-        self._being_written: set[str] = set()
+        self._written_at: dict[str, float] = {}
+        # The last part of each root's path, and of each link that leads to one.
+        self._ways = set[tuple[str, str]]()
         self._first = self._last = 0.0
         self._inotify: Any = None
         # Whether it hears of every local change. If not, the folders must be scanned often.
@@ -51,9 +55,14 @@ class Watcher:
             self._add(path, self._entries | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB, {name})
 
     def watch_for_roots(self) -> None:
-        """A root may appear later, or be a link that a deployment points elsewhere."""
-        for root in self._roots.values() if self._inotify else ():
-            self._add(os.fspath(root.parent), self._entries, set())
+        """A root may appear later, or lie behind a link that a deployment points elsewhere."""
+        for role, root in self._roots.items() if self._inotify else ():
+            for way in (root, *filter(os.path.islink, root.parents)):
+                self._ways.add((way.name, role))
+                self._add(os.fspath(way.parent), self._entries, set())
+
+    def is_being_written(self, name: str) -> bool:
+        return time.monotonic() - self._written_at.get(name, -math.inf) < _LONGEST_WRITE_PAUSE
 
     def _add(self, path: str, mask: int, names: set[str]) -> None:
         try:
@@ -79,7 +88,7 @@ class Watcher:
             elif event.name.startswith(".."):  # Kubernetes updates a mounted volume by swapping such a link.
                 self._changed |= folders
             elif event.name:
-                self._changed.update(role for role, root in self._roots.items() if root.name == event.name)
+                self._changed.update(role for name, role in self._ways if name == event.name)
                 if not is_skipped(event.name):
                     self._note({f"{folder}/{event.name}" for folder in folders}, event.mask)
         self._last = time.monotonic()
@@ -88,12 +97,12 @@ class Watcher:
     def _note(self, names: set[str], mask: int) -> None:
         flags = self._flags
         if mask & flags.MODIFY:  # Half a file may be a valid DAG, with half the tasks.
-            self._being_written |= names
+            self._written_at |= dict.fromkeys(names, time.monotonic())
             self._changed -= names
             return
-        if not mask & flags.ATTRIB:
-            self._being_written -= names
-        self._changed |= names - self._being_written
+        for name in () if mask & flags.ATTRIB else names:
+            self._written_at.pop(name, None)
+        self._changed |= names - self._written_at.keys()
         is_gone = mask & (flags.DELETE | flags.MOVED_FROM)
         (self._deleted.update if is_gone else self._deleted.difference_update)(names)
 
