@@ -17,7 +17,7 @@ from tests.support.server import Server
 
 HEADER = """
 import logging
-from airflow.sdk import DAG, TaskGroup, chain, cross_downstream, task
+from airflow.sdk import DAG, TaskGroup, chain, cross_downstream, task, task_group
 
 def step(name, *values):
     return task(lambda *_: 1, task_id=name)(*values)
@@ -67,6 +67,27 @@ SHAPES = {
             setup >> step("a") >> step("b") >> step("c") >> step("teardown").as_teardown(setups=setup)
         groups.append(group)
     chain(step("first"), *groups, step("last"))
+""",
+    ),
+    "lanes": (
+        100,
+        "copies of a mapped group",
+        """
+    @task_group
+    def lane(number):
+        return step("c", step("b", step("a", number)))
+    numbers = task(lambda: list(range(SIZE)), task_id="first")()
+    task(lambda values: sum(values), task_id="last")(lane.expand(number=numbers))
+""",
+    ),
+    "skips": (
+        300,
+        "branches not taken",
+        """
+    last = task(lambda: 1, task_id="last", trigger_rule="none_failed")()
+    first = task.branch(lambda: "t0", task_id="first")()
+    for n in range(SIZE):
+        first >> step(f"t{n}") >> step(f"u{n}") >> last
 """,
     ),
     "xcoms": (
@@ -155,7 +176,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     args = parser.parse_args()
     database = scratch_postgres() if args.postgres else contextlib.nullcontext()
-    with database as url, Server(database_url=url) as server:
+    with database as url, Server({"core.max_map_length": 10**6}, database_url=url) as server:
         server.start()
         for shape in args.only.split(","):
             usual, unit, tasks = SHAPES[shape]
