@@ -13,9 +13,11 @@ sys.path[:0] = [str(ROOT / "acceptance"), str(Path(__file__).parent)]
 from real_airflow import FERNET_KEY, airflow  # noqa: E402
 
 from tests.support.databases import Postgres  # noqa: E402
-from tests.support.server import Server  # noqa: E402
+from tests.support.server import Server, until  # noqa: E402
 
 TICK_SECONDS = 60 if os.environ.get("CUTOVER_LONG") else 6
+# Every wait shares the cores with two Airflows, and with whatever else CI runs.
+until.__defaults__ = (600,)
 
 
 @pytest.fixture(scope="session")

@@ -14,14 +14,17 @@ SETTINGS = {
     "core.fernet_key": FERNET_KEY,
     "core.parallelism": 2,
     "scheduler.scheduler_heartbeat_sec": 1,
-    "scheduler.scheduler_health_check_threshold": 120,
     "scheduler.parsing_processes": 1,
-    "scheduler.min_file_process_interval": 600,
-    "dag_processor.min_file_process_interval": 600,
     "scheduler.scheduler_idle_sleep_time": 0.5,
-    "core.dagbag_import_timeout": 300,
     "api_auth.jwt_secret": "scratch-" * 8,
 }
+# What Airflow would give up on when the machine is busy.
+LIMITS = """
+    scheduler.scheduler_health_check_threshold core.dagbag_import_timeout core.dag_file_processor_timeout
+    dag_processor.dag_file_processor_timeout scheduler.stale_dag_threshold dag_processor.stale_dag_threshold
+    workers.execution_api_timeout api.worker_timeout
+"""
+SETTINGS |= dict.fromkeys(LIMITS.split(), 600)
 
 
 class Components:
@@ -44,11 +47,12 @@ class Components:
 
     def make_history(self):
         self.log_in()
-        wait_for("the DAGs", lambda: len(self.collection("/dags", "dags")) == 5, 600, every=1)
+        wait_for("the DAGs", lambda: len(self.collection("/dags", "dags")) == 6, 600, every=1)
         secret = {"host": "db", "password": "s3cret-pass", "extra": '{"region": "eu", "api_key": "k3y"}'}
         self.api("POST", "/connections", {"connection_id": "warehouse", "conn_type": "generic", **secret})
         self.api("POST", "/variables", {"key": "greeting", "value": "grüß dich"})
         self.api("POST", "/variables", {"key": "api_token", "value": "t0ken"})
+        self.api("POST", "/variables", {"key": "ledger", "value": '{"day":null}'})
         self.api("POST", "/pools", {"name": "narrow", "slots": 2})
         for dag_id in ("invoices", "refunds", "shop"):
             self.set_paused(dag_id, False)
@@ -56,8 +60,8 @@ class Components:
         self.api("POST", "/dags/invoices/dagRuns", {"dag_run_id": "by_hand", "logical_date": None, "conf": {"a": 1}})
 
         def is_quiet():
+            queue = self.request("GET", "/dags/invoices/assets/queuedEvents").json()  # It turns into runs.
             runs = self.runs("invoices")
-            queue = self.request("GET", "/dags/invoices/assets/queuedEvents").json()
             return len(runs) > 1 and {run["state"] for run in runs} == {"success"} and not queue.get("queued_events")
 
         wait_for("invoices", is_quiet, 600, every=1)
@@ -87,6 +91,12 @@ def airflow(version, program, database_url, env):
     engine.version, engine.database_url = version, database_url
     shutil.copytree(DAGS, engine.dags, dirs_exist_ok=True)
     return engine
+
+
+def start(server):
+    server.start()
+    for dag_id in ("shop", "ticker", "ledger"):
+        server.wait_for_dag(dag_id)
 
 
 def command(server, *arguments, status=0):

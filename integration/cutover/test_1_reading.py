@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import psycopg
 import pytest
-from real_airflow import command
+from real_airflow import command, start
 
 from tests.support.server import until
 
@@ -64,9 +64,7 @@ def unchanged(theirs):
 
 @pytest.mark.parametrize("route", ["database", "api"])
 def test_our_api_shows_the_history_that_airflows_does(theirs, ours, route, unchanged):
-    ours.start()
-    ours.wait_for_dag("shop")
-    ours.wait_for_dag("ticker")
+    start(ours)
     if route == "database":
         arguments = ["import", "--from", theirs.database_url, "--logs-folder", theirs.home / "logs"]
     else:
@@ -92,7 +90,7 @@ def test_our_api_shows_the_history_that_airflows_does(theirs, ours, route, uncha
 
 
 def test_compare_is_silent_on_the_same_folder_and_catches_planted_changes(theirs, ours, unchanged):
-    assert re.fullmatch(r"Compared DAGs: 5, runs: [4-9], fields: [1-9]\d+\. Differences: 0\n", command(ours, "compare"))
+    assert re.fullmatch(r"Compared DAGs: 6, runs: [4-9], fields: [1-9]\d+\. Differences: 0\n", command(ours, "compare"))
     source = (theirs.dags / "shop.py").read_text()
     for old, new, expected in [
         ('"0 6 * * *"', '"0 6,18 * * *"', "the schedule is 0 6 * * * in Airflow, and 0 6,18 * * * here"),
@@ -106,10 +104,9 @@ def test_compare_is_silent_on_the_same_folder_and_catches_planted_changes(theirs
 
 
 def test_compare_follows_new_runs_and_compares_outcomes_and_outputs(theirs, ours):
-    ours.start()
-    ours.wait_for_dag("shop")
+    start(ours)
     ours.api("PATCH", "/dags/shop", {"is_paused": False})
-    until("both runs", lambda: [run.state for run in ours.runs("shop")] == ["success"] * 2, 120)
+    until("both runs", lambda: [run.state for run in ours.runs("shop")] == ["success"] * 2)
     ours.runs("shop")[0].mark("publish", "failed")
     for place, total in (("live", 1), ("trial", 2)):
         ours.write(f"{place}/same.csv", "1"), ours.write(f"{place}/total.csv", str(total))

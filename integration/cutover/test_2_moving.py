@@ -1,8 +1,11 @@
+import shlex
 import subprocess
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
-from real_airflow import command
+from engine import wait_for
+from real_airflow import command, start
 
 from tests.support.server import until
 
@@ -21,8 +24,7 @@ def kill_at(step, server, *arguments):
 
 
 def test_a_group_moves_with_its_asset_queue_and_its_past(theirs, ours):
-    ours.start()
-    ours.wait_for_dag("shop")
+    start(ours)
     refusal = command(ours, "take-over", "shop", "--yes", status=1)
     assert "the sensor audit.wait waits for shop" in refusal
     assert "take-over audit invoices refunds shop" in refusal
@@ -45,13 +47,46 @@ def test_a_group_moves_with_its_asset_queue_and_its_past(theirs, ours):
     audit.wait_task("wait", "running").mark("wait", "failed")
     date = datetime.fromisoformat(audit.wait().get()["logical_date"])
     ours.api("PATCH", "/dags/audit", {"is_paused": True})
+    ours.api("POST", "/assets/events", {"asset_id": returns["id"]})
 
-    command(ours, "hand-back", "audit", "invoices", "refunds", "shop", "--yes")
-    assert {dag["dag_id"] for dag in theirs.collection("/dags", "dags") if dag["is_paused"]} == {"audit", "ticker"}
+    said = command(ours, "hand-back", "audit", "invoices", "refunds", "shop", "--yes")
+    assert "the event of s3://shop/returns that is queued for refunds" in said.partition("1/4")[0]
+    paused = {dag["dag_id"] for dag in theirs.collection("/dags", "dags") if dag["is_paused"]}
+    assert paused == {"audit", "ledger", "ticker"}
     assert not theirs.request("GET", "/dags/refunds/assets/queuedEvents").json().get("queued_events")
     (stand_in,) = theirs.runs("audit")
     assert (datetime.fromisoformat(stand_in["logical_date"]), stand_in["state"]) == (date, "failed")
     assert theirs.api("GET", f"/dags/audit/dagRuns/{stand_in['dag_run_id']}/taskInstances/wait")["state"] == "failed"
+
+
+def test_after_weeks_here_airflow_goes_on_with_the_next_slot_and_from_the_watermarks(theirs, ours):
+    start(ours)
+    command(ours, "take-over", "ledger", "--yes", "--database", theirs.database_url)
+    ours.api("PATCH", "/dags/ledger", {"is_paused": False})
+    until("24 runs", lambda: ours.api("GET", "/dags/ledger/dagRuns", state="success")["total_entries"] == 24)
+    if theirs.version == 2:
+        plan = command(ours, "hand-back", "ledger", "--dry-run")
+        assert "takes no XComs, but --database would): the XCom day of ledger.post" in plan
+    said = command(ours, "hand-back", "ledger", "--yes", "--database", theirs.database_url)
+    assert "not plain JSON): the XCom span of ledger.post" in said.partition("1/4")[0]
+
+    def ended():
+        runs = theirs.runs("ledger")
+        return len(runs) == 25 and all(run["state"] in ("success", "failed") for run in runs) and runs
+
+    *recorded, new = sorted(wait_for("Airflow's run", ended, 600, every=1), key=lambda run: run["logical_date"])
+    assert [(run["dag_run_id"][:11], run["state"]) for run in recorded] == [("tradewind__", "success")] * 24
+    # Each parse of the file puts Airflow's schedule back to the latest run that is not manual.
+    assert recorded[-1]["run_type"] != "manual"
+    path = f"/dags/ledger/dagRuns/{quote(new['dag_run_id'], safe='')}/taskInstances/post/xcomEntries/return_value"
+    names = ["variable", "xcom", "state"][: theirs.version]
+    assert theirs.api("GET", path)["value"] == dict.fromkeys(names, "2024-01-24")
+
+    command(ours, "take-over", "ledger", "--yes")
+    assert "2024-01-25" in ours.api("GET", "/variables/ledger")["value"]
+    if theirs.version == 3:
+        (books,) = (asset for asset in ours.collection("/assets", "assets") if "books" in asset["uri"])
+        assert ours.api("GET", f"/assets/{books['id']}/state-store/day")["value"] == "2024-01-25"
 
 
 def test_each_slot_runs_once_though_the_commands_are_killed_at_each_step(theirs, ours):
@@ -63,24 +98,27 @@ def test_each_slot_runs_once_though_the_commands_are_killed_at_each_step(theirs,
 
     def wait_for_a_run_on(engine):
         count = len(slots())
-        until(f"a run on {engine}", lambda: engine in [each for _, each in slots()[count:]], 300 + 2 * tick)
+        until(f"a run on {engine}", lambda: engine in [each for _, each in slots()[count:]])
 
-    ours.start()
-    ours.wait_for_dag("ticker")
+    start(ours)
     theirs.set_paused("ticker", False)
     command(ours, "import", "ticker")
     assert not ours.api("GET", "/dags/ticker")["is_paused"]
     wait_for_a_run_on("airflow")
     for name, steps, engine in (("take-over", 5, "tradewind"), ("hand-back", 4, "airflow")):
         for step in range(1, steps + 1):
+            if (name, step, theirs.version) == ("hand-back", 4, 2):
+                said = command(ours, name, "ticker", "--yes", status=1)
+                (advice,) = (shlex.split(line) for line in said.splitlines() if line.startswith("  airflow "))
+                assert theirs.cli(*advice[1:]).returncode == 0
             kill_at(step, ours, name, "ticker", "--yes")
         command(ours, name, "ticker", "--yes")
         wait_for_a_run_on(engine)
     theirs.set_paused("ticker", True)
 
     times, engines = zip(*slots(), strict=True)
-    start = int(theirs.env["TICK_START"])
-    assert list(times) == list(range(start, start + tick * len(times), tick))
+    first = int(theirs.env["TICK_START"])
+    assert list(times) == list(range(first, first + tick * len(times), tick))
     assert [now for now, before in zip(engines, [None, *engines], strict=False) if now != before] == [
         "airflow",
         "tradewind",

@@ -142,7 +142,7 @@ def test_dags_that_cannot_be_imported_are_named(sim, airflow):
 
 def test_the_connection_cannot_write(airflow, database_url):
     engine = sa.create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool)
-    with pytest.raises(Invalid, match=r"not the database of an Airflow|cannot be read"):
+    with pytest.raises(Invalid, match=r"not the database of an Airflow|cannot be used"):
         Database(database_url)
     a.metadata.create_all(engine)
     source = Database(database_url)

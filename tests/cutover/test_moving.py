@@ -10,13 +10,16 @@ import pytest
 
 from tests.support import airflow_database as a
 from tests.support.simulation import USER, dag, task
-from tradewind.cutover import moving
+from tradewind.cutover import moving, stand_ins
 from tradewind.cutover.compare import is_same
 from tradewind.cutover.database import Database
 from tradewind.cutover.hand_back import HandBack
 from tradewind.cutover.take_over import TakeOver
 from tradewind.model.assets import AssetDef, Emission
-from tradewind.model.errors import Conflict
+from tradewind.model.errors import Conflict, NotFound
+from tradewind.operations import instances, variables
+from tradewind.operations.audit import Actor
+from tradewind.operations.rotation import encrypt_anew
 from tradewind.schedules import DeltaInterval
 from tradewind.store import assets
 from tradewind.store import tables as t
@@ -26,7 +29,8 @@ class Server(Database):
     """As much of the API as a move uses, over the database."""
 
     def __init__(self, airflow, sim):
-        super().__init__(airflow.url)
+        super().__init__(airflow.url, writable=True)
+        self.release, self.next_run, self.calls = (2, 11), airflow.start, []
         self.airflow, self.sim, self.url = airflow, sim, "http://airflow"
         self.beats, self.requests_left, self.on_pause = itertools.count(), -1, lambda: None
 
@@ -42,7 +46,20 @@ class Server(Database):
                 beat = (self.airflow.hour(4) + timedelta(seconds=next(self.beats))).isoformat()
                 return {"scheduler": {"status": "healthy", "latest_scheduler_heartbeat": beat}}
             case "GET", ["dags", dag_id]:
-                return {"is_paused": self.paused_flags()[dag_id]}
+                coming = dict.fromkeys(["next_dagrun", "next_dagrun_create_after"], self.next_run.isoformat())
+                return {"is_paused": self.paused_flags()[dag_id], "file_token": "f", **coming}
+            case "PUT", ["parseDagFile", "f"]:
+                self.next_run = max(run["logical_date"] for run in self.runs("d") if run["run_type"] == "scheduled")
+            case "GET", ["variables", key]:
+                if not (values := [value for name, value, _ in self.variables() if name == key]):
+                    raise NotFound(key)
+                return {"value": values[0]}
+            case "POST" | "DELETE", ["variables", *key]:
+                self.airflow.do(a.variable.delete().filter_by(key=body["key"] if body else key[0]))
+                if body:
+                    self.airflow.add(a.variable, key=body["key"], val=body["value"])
+            case _, ["dags", _, "dagRuns", run_id, "taskInstances", task_id]:
+                self.calls.append((run_id, task_id, body and body["new_state"]))
             case "PATCH", ["dags", _]:
                 self.airflow.do(a.dag.update().values(body))
                 self.on_pause()
@@ -88,7 +105,7 @@ def take_over(api):
 
 
 def hand_back(api):
-    HandBack(api.sim.store, api, USER, ["d"], print, 6).run()
+    HandBack(api.sim.store, api, USER, ["d"], print, 6).run(api)
 
 
 def with_failures(move, api):
@@ -155,6 +172,57 @@ def test_a_hand_back_waits_for_the_runs_that_events_call_for(sim, store, airflow
     monkeypatch.setattr(moving.time, "sleep", lambda _: run_all(sim))
     HandBack(store, api, USER, ["d"], print, 60).run()
     assert [run.state for run in sim.rows(t.dag_run, run_type="asset_triggered")] == ["success"] * 2
+
+
+def test_however_many_slots_ran_here_airflow_goes_on_from_the_last(sim, airflow, api, monkeypatch):
+    monkeypatch.setattr(stand_ins, "MOST_RECORDED", 2)
+    take_over(api)
+    run_all(sim)
+    with pytest.raises(Conflict, match=f"airflow dags backfill --mark-success -s {airflow.hour(3):%FT%T}"):
+        HandBack(sim.store, api, USER, ["d"], print, 6).run()
+    assert api.paused_flags() == {"d": True}
+    hand_back(api)
+    assert [(run["logical_date"], run["run_type"]) for run in api.runs("d")] == [
+        (airflow.hour(n), kind) for n, kind in [(0, "scheduled"), (2, "manual"), (3, "scheduled")]
+    ]
+    assert api.next_run == airflow.hour(3)
+
+
+def test_a_failure_that_was_mended_here_is_mended_in_airflow(sim, store, airflow, api):
+    airflow.run(1, "failed", {"a": "failed", "b": "upstream_failed"})
+    take_over(api)
+    with store.write() as db:
+        instances.clear(db, USER, instances.Selection("d", "r1"))
+    run_all(sim)
+    hand_back(api)
+    assert [run["state"] for run in api.runs("d")] == ["success"] * 4
+
+
+def test_the_variables_that_its_tasks_changed_go_back_and_the_rest_are_named(sim, store, airflow, api):
+    for key in ("mark", "both", "gone", "by_hand", "same"):
+        airflow.add(a.variable, key=key, val="old")
+    take_over(api)
+    run_all(sim)
+    its_task = Actor("d.a", "operator")
+    with store.write() as db:
+        for key in ("mark", "both", "new"):
+            variables.put(db, its_task, key, "ours")
+        variables.delete(db, its_task, "gone")
+        variables.put(db, USER, "by_hand", "ours")
+    airflow.do(a.variable.update().filter_by(key="both").values(val="theirs"))
+    encrypt_anew(store, USER)
+    assert list(HandBack(store, api, USER, ["d"], print, 6).plan(api))[:3] == [
+        "Stays here (changed in Airflow too): the Variable both",
+        "Stays here (changed here, but not by a task of these DAGs): the Variable by_hand",
+        "Will be copied to Airflow: the Variable gone, the Variable mark, the Variable new",
+    ]
+    with_failures(hand_back, api)
+    values = {key: value for key, value, _ in api.variables()}
+    assert values == {"mark": "ours", "new": "ours", "both": "theirs", "by_hand": "old", "same": "old"}
+    airflow.do(a.variable.update().filter_by(key="mark").values(val="later"))
+    take_over(api)
+    with store.read() as db:
+        assert variables.get(db, "mark") == "later"
 
 
 @pytest.mark.parametrize("state", ["running", "deferred"])

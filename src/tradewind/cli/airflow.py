@@ -246,6 +246,12 @@ def take_over(
 def hand_back(
     url: From,
     patterns: Dags,
+    database: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TRADEWIND_AIRFLOW_DATABASE", metavar="URL", help="Airflow 2's, to write what its API cannot."
+        ),
+    ] = None,
     timeout: Timeout = 3600,
     split: Split = False,
     token_command: Token = None,
@@ -253,23 +259,27 @@ def hand_back(
     yes: Yes = False,
 ) -> None:
     """Give DAGs back to Airflow, which will not repeat the slots that ran here."""
-    with installation(with_dags=True) as store:
+    with installation(with_dags=True) as store, contextlib.ExitStack() as stack:
+        from tradewind.cutover.database import Database
         from tradewind.cutover.hand_back import HandBack
         from tradewind.cutover.importing import matching
         from tradewind.cutover.rest import Api
 
         flags = (api := Api(url, token_command)).paused_flags()
+        theirs = None
+        if database and api.version == 2:
+            theirs = stack.enter_context(contextlib.closing(Database(database.strip(), writable=True)))
         move = HandBack(store, api, me(), matching(patterns, flags), _say, timeout)
         for dag_id in move.dag_ids:
             if not (cutover := move.cutover(dag_id)):
                 raise Invalid(f"{dag_id} has not been taken over, so there is nothing to hand back")
             _say(f"{dag_id} {cutover}" + ", and will go back to Airflow" * (cutover.step != "imported"))
-        for line in move.notes():
+        for line in move.plan(theirs):
             _say(line)
         if (crossing := _check_ties(move, flags, "hand-back")) and not split:
             raise Conflict(crossing)
         if not dry_run:
             confirm("Hand back?", yes)
             with _resumable("hand-back"):
-                move.run()
+                move.run(theirs)
             _say(f"Handed back: {', '.join(move.dag_ids)}")

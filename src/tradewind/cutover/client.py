@@ -14,10 +14,14 @@ from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from tradewind.cutover.records import Row
-from tradewind.model.errors import Invalid, NotFound
+from tradewind.model.errors import Conflict, Invalid, NotFound
 
 _RETRY_AFTER = (0.5, 2, 5, 15)
 _PASSING = (429, 502, 503, 504)
+
+
+class Refused(Invalid):
+    """Airflow will not take what was sent, however often it is."""
 
 
 def path_of(*parts: object) -> str:
@@ -95,7 +99,9 @@ class Client:
                         remedy += ". A password needs basic_auth among Airflow's [api] auth_backends"
                     raise Invalid(f"{problem}. {remedy}") from None
                 if error.code not in _PASSING:
-                    raise (NotFound if error.code == 404 else Invalid)(problem) from None
+                    raise {400: Refused, 404: NotFound, 409: Conflict, 422: Refused}.get(error.code, Invalid)(
+                        problem
+                    ) from None
             except (OSError, http.client.HTTPException) as error:
                 problem = f"{what} failed: {getattr(error, 'reason', error)}"
                 if not hasattr(self, "release"):  # It has never answered, so the address is wrong.

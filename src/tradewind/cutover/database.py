@@ -1,4 +1,7 @@
-"""Reading the database of an Airflow 2.7 to 3.4. Its tables are found by reflection, and no pickle is ever loaded."""
+"""Reading the database of an Airflow 2.7 to 3.4. Its tables are found by reflection, and no pickle is ever loaded.
+
+Only a hand-back writes, and only to Airflow 2, whose API can set neither a run's type nor an XCom.
+"""
 
 import contextlib
 import functools
@@ -18,7 +21,7 @@ from tradewind.cutover.records import EVENT_SOURCE, RUN_FIELDS, TRY_FIELDS, Cont
 from tradewind.model.errors import Invalid
 from tradewind.model.secrets import ConnectionData
 
-# By backend: the driver, and what makes a session read-only and its times UTC.
+# By backend: the driver, and what makes a session read-only, and then its times UTC.
 _SESSIONS = {
     "postgresql": ("psycopg", ["SET default_transaction_read_only = on", "SET TIME ZONE 'UTC'"]),
     "mysql": ("pymysql", ["SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00'"]),
@@ -55,13 +58,13 @@ def _as_stored(column: Any) -> Any:
 
 
 class Database:
-    def __init__(self, url: str, fernet_key: str | None = None) -> None:
+    def __init__(self, url: str, fernet_key: str | None = None, *, writable: bool = False) -> None:
         self.left = LeftBehind()
         try:
             self._cipher = MultiFernet([Fernet(key.strip()) for key in fernet_key.split(",")]) if fernet_key else None
         except ValueError:
             raise Invalid("the Fernet key is not one: give Airflow's `config get-value core fernet_key`") from None
-        self._engine = _engine(url)
+        self._engine = _engine(url, writable)
         self._metadata = sa.MetaData()
         sa.event.listen(self._metadata, "column_reflect", self._adapt)
         with self._connection() as db:
@@ -85,7 +88,7 @@ class Database:
                 yield db
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            raise Invalid(f"Airflow's database {self._engine.url} cannot be read: {cause}") from None
+            raise Invalid(f"Airflow's database {self._engine.url} cannot be used: {cause}") from None
 
     def _table(self, name: str) -> sa.Table:
         if name not in self._metadata.tables:
@@ -235,8 +238,25 @@ class Database:
         query = query.where(queue[f"{self._asset}_id"] == asset.c.id, queue.target_dag_id == dag_id)
         return [((row["name"], row["uri"]), row["created_at"]) for row in self._rows(query)]
 
+    def _run_number(self, dag_id: str, run_id: str) -> int:
+        if not (rows := self._rows(sa.select(self._table("dag_run").c.id).filter_by(dag_id=dag_id, run_id=run_id))):
+            raise Invalid(f"{self._engine.url} lacks the run {run_id} of {dag_id}: give the database of that Airflow")
+        return int(rows[0]["id"])
 
-def _engine(text: str) -> sa.Engine:
+    def change_run(self, dag_id: str, run_id: str, **values: Any) -> None:
+        change = self._table("dag_run").update().filter_by(id=self._run_number(dag_id, run_id))
+        with self._connection() as db:
+            db.execute(change.values(values))
+
+    def put_xcom(self, dag_id: str, run_id: str, task_id: str, key: str, value: str, at: datetime) -> None:
+        place = {"dag_run_id": self._run_number(dag_id, run_id), "task_id": task_id, "map_index": -1, "key": key}
+        xcom, rest = self._table("xcom"), {"dag_id": dag_id, "run_id": run_id, "value": value.encode(), "timestamp": at}
+        with self._connection() as db:
+            db.execute(xcom.delete().filter_by(**place))
+            db.execute(xcom.insert().values(place | rest))
+
+
+def _engine(text: str, writable: bool) -> sa.Engine:
     try:
         url = sa.make_url(text)
         backend = {"postgres": "postgresql", "mariadb": "mysql"}.get(url.get_backend_name(), url.get_backend_name())
@@ -248,7 +268,8 @@ def _engine(text: str) -> sa.Engine:
     url = url.set(drivername=f"{backend}+{driver}")
     if backend == "sqlite":
         url = url.set(
-            database=f"file:{quote(os.path.expanduser(url.database or ''))}", query={"mode": "ro", "uri": "1"}
+            database=f"file:{quote(os.path.expanduser(url.database or ''))}",
+            query={"mode": "rw" if writable else "ro", "uri": "1"},
         )
     # A plan for one batch of runs must not be kept for a batch of another size.
     options = {"postgresql": {"connect_timeout": 10, "prepare_threshold": None}}.get(backend, {})
@@ -260,7 +281,7 @@ def _engine(text: str) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def restrict(connection: Any, _: object) -> None:
         with contextlib.closing(connection.cursor()) as cursor:
-            for statement in statements:
+            for statement in statements[writable:]:
                 cursor.execute(statement)
         connection.commit()
 

@@ -1,54 +1,51 @@
 """Moving DAGs back to Airflow. It is unpaused in the last step, once it knows of every slot that ran here."""
 
 import contextlib
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
 
-from tradewind.cutover import history, resources
+from tradewind.cutover import history, state
 from tradewind.cutover.client import path_of
+from tradewind.cutover.database import Database
 from tradewind.cutover.moving import Move
-from tradewind.cutover.records import STAND_IN
-from tradewind.cutover.rest import moment, run_path
-from tradewind.model.errors import Conflict, NotFound
-from tradewind.model.states import UNFINISHED_RUNS, RunType
+from tradewind.cutover.stand_ins import StandIns
+from tradewind.cutover.state import Fate
+from tradewind.model.errors import Conflict, TradewindError
+from tradewind.model.states import UNFINISHED_RUNS
 from tradewind.operations import audit
 from tradewind.rules.assets import is_met
 from tradewind.store import assets, dags
 from tradewind.store import tables as t
 
-_r, _i = t.dag_run.c, t.task_instance.c
-_RAN_HERE = ~history.IS_COPY & _r.state.not_in(UNFINISHED_RUNS)
-_IS_SLOT = _r.run_type.in_([RunType.SCHEDULED, RunType.BACKFILL_JOB])
+_r = t.dag_run.c
 # A scheduler that is up takes its notices within a heartbeat, even if their wake-up was lost.
 _NOTICE_SECONDS = 15
-# Airflow passes over one recorded slot in each pass of its loop, and starts again whenever it parses the file.
-_MOST_PASSED_OVER = 20
+
+
+def _lines(fates: Iterable[Fate], copied: str) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for name, why in dict.fromkeys(fates):
+        by_reason[why].append(name)
+    for why, names in by_reason.items():
+        yield f"Stays here ({why}): {', '.join(names)}" if why else f"{copied}: {', '.join(names)}"
 
 
 class HandBack(Move):
-    def notes(self) -> Iterator[str]:
-        with self.store.read() as db:
-            if changed := resources.changed_variables(db):
-                yield f"These Variables were set here, and are not copied back: {', '.join(changed)}"
-            for dag_id in self.dag_ids:
-                if assets.queue_of(db, dag_id, whole=False):
-                    yield f"{dag_id} has queued asset events. Airflow knows only those that it made itself"
-                if not dags.latest_version(db, dag_id).dag.catchup:
-                    continue
-                start = moment(self.api.get(path_of("dags", dag_id, "details"))["start_date"])
-                slots = sa.select(sa.func.count(), sa.func.max(_r.logical_date)).where(
-                    _r.dag_id == dag_id, _RAN_HERE, _IS_SLOT
-                )
-                count, last = db.execute(slots.where(_r.logical_date >= start) if start else slots).one()
-                if count > _MOST_PASSED_OVER:
-                    yield (
-                        f"{dag_id} has catchup, and {count} slots ran here. Airflow will repeat none, but may "
-                        f"never get past so many: move the DAG's start_date to {last.isoformat()}"
-                    )
+    def plan(self, database: Database | None) -> Iterator[str]:
+        records = self._stand_ins(self.at("taken", "draining", "recording"), database)
+        yield from _lines(self._carry(records, dry_run=True), "Will be copied to Airflow")
+        catching_up = [dag_id for dag_id, each in records.items() if each.last and each.dag.catchup]
+        if database:
+            yield "It will write to Airflow's database: the XComs, and the type of the last run of a DAG with catchup"
+        elif catching_up and self.api.version == 2:
+            yield (
+                f"With catchup, Airflow 2 needs more than its API offers: {', '.join(catching_up)}. "
+                "Add --database, or be ready to run the Airflow command that step 3 gives"
+            )
 
-    def run(self) -> None:
+    def run(self, database: Database | None = None) -> None:
         self.say("1/4 Creating no more runs here")
         for dag_id in self.at("taken"):
             self.pause_there(dag_id, True)
@@ -71,10 +68,8 @@ class HandBack(Move):
                 for dag_id in draining:
                     self.advance(db, dag_id, "draining", "recording")
         self.say("3/4 Recording them in Airflow")
-        for dag_id in self.at("recording"):
-            self._record(dag_id)
-            with self.store.write() as db:
-                self.advance(db, dag_id, "recording", "resuming")
+        if records := self._stand_ins(self.at("recording"), database):
+            self._record(records)
         self.say("4/4 Unpausing in Airflow")
         # Consumers first, since a paused one misses events.
         for dag_id in sorted(self.at("resuming"), key=lambda name: name not in consumers):
@@ -107,40 +102,51 @@ class HandBack(Move):
         with self.store.read() as db:
             return [f"{dag_id} {run_id}" for dag_id, run_id in db.execute(query.order_by(_r.id))]
 
-    def _record(self, dag_id: str) -> None:
-        """Airflow creates no run for a logical date that has one. A new run does not start while its DAG is paused."""
-        if not self.is_paused_there(dag_id):
-            raise Conflict(f"somebody has unpaused {dag_id} in Airflow: pause it there")
-        with self.store.read() as db:
-            ours = db.execute(t.dag_run.select().where(_r.dag_id == dag_id, _RAN_HERE).order_by(_r.run_after)).all()
-            dag, queued = dags.latest_version(db, dag_id).dag, {e.asset.uri for e in assets.queued(db, dag_id)}
-        dates = [run.logical_date for run in ours if run.logical_date]
-        since = {"execution_date_gte" if self.api.version == 2 else "logical_date_gte": min(dates, default=None)}
-        theirs = [*self.api.unfinished(dag_id), *(self.api.find_runs(dag_id, **since) if dates else ())]
-        by_id, by_date = ({run[name]: run for run in theirs if run[name]} for name in ("run_id", "logical_date"))
-        for run in ours:
-            there = by_id.get(run.run_id) or by_date.get(run.logical_date)
-            if not there and run.run_type in (RunType.SCHEDULED, RunType.BACKFILL_JOB):
-                body = {
-                    name: getattr(run, name) for name in ("logical_date", "data_interval_start", "data_interval_end")
-                }
-                body |= {"dag_run_id": f"{STAND_IN}{run.logical_date.isoformat()}", "note": "Ran on Tradewind"}
-                self.api.call("POST", path_of("dags", dag_id, "dagRuns"), body)
-                self._settle(dag_id, body["dag_run_id"], run)
-            elif there and there["state"] in UNFINISHED_RUNS:
-                self._settle(dag_id, there["run_id"], run)
-        if dag.asset_condition:  # Runs here have taken the other events that Airflow had queued.
-            self.api.unqueue(dag_id, except_uris=queued)
+    def _stand_ins(self, dag_ids: list[str], database: Database | None) -> dict[str, StandIns]:
+        return {name: StandIns(self.store, self.api, database, name, self.cutover(name).read_at) for name in dag_ids}
 
-    def _settle(self, dag_id: str, run_id: str, run: Any) -> None:
-        """Marking a run a success marks its tasks too. A failed run's are marked first, for depends_on_past."""
-        with self.store.read() as db:
-            ended = sa.select(_i.task_id, _i.state).where(_i.dag_run_id == run.id).distinct()
-            states = db.execute(ended).all() if run.state == "failed" else []
-        failed = {task_id for task_id, state in states if state in ("failed", "upstream_failed")}
-        for task_id in sorted({task_id for task_id, state in states if state != "skipped"}, key=failed.__contains__):
-            body = {"new_state": "failed" if task_id in failed else "success"}
-            with contextlib.suppress(NotFound):
-                path = run_path(dag_id, run_id, "taskInstances", task_id)
-                self.api.call("PATCH", path, body | ({"dry_run": False} if self.api.version == 2 else {}))
-        self.api.call("PATCH", run_path(dag_id, run_id), {"state": run.state})
+    def _record(self, records: dict[str, StandIns]) -> None:
+        for dag_id, each in records.items():
+            if not self.is_paused_there(dag_id):
+                raise Conflict(f"somebody has unpaused {dag_id} in Airflow: pause it there")
+            each.record(self.say)
+        if commands := [command for each in records.values() if (command := each.anchor())]:
+            advice = (
+                "Airflow 2 has yet to learn where to go on from. Add --database, or run this there. It runs no task"
+            )
+            raise Conflict("\n  ".join([f"{advice}:", *commands]))
+        for line in _lines(self._carry(records, dry_run=False), "  Copied to Airflow"):
+            self.say(line)
+
+        def unaware() -> list[str]:
+            return self._reparse([dag_id for dag_id, each in records.items() if not each.is_understood()])
+
+        # A DAG that was at its max_active_runs at the pause gets no run until then, either.
+        self._reparse(list(records))
+        if names := self.wait("Airflow to parse", unaware, self.timeout):
+            raise Conflict(f"Airflow would go on from an earlier slot of {names[0]}: see that it parses the DAG's file")
+        with self.store.write() as db:
+            for dag_id in records:
+                self.advance(db, dag_id, "recording", "resuming")
+
+    def _reparse(self, dag_ids: list[str]) -> list[str]:
+        """This only saves waiting for the files' turn."""
+        for token in {self.api.get(path_of("dags", dag_id))["file_token"] for dag_id in dag_ids}:
+            with contextlib.suppress(TradewindError):  # Before 2.10, or if it has been asked already.
+                self.api.call("PUT", path_of("parseDagFile", token))
+        return dag_ids
+
+    def _carry(self, records: dict[str, StandIns], *, dry_run: bool) -> Iterator[Fate]:
+        """What the next runs may need of those that ran here."""
+        yield from state.return_variables(self.store, self.api, list(records), dry_run=dry_run) if records else ()
+        yield from state.return_asset_state(self.store, self.api, list(records), dry_run=dry_run)
+        for dag_id, each in records.items():
+            yield from each.xcoms(dry_run=dry_run)
+            if not each.dag.asset_condition:
+                continue
+            with self.store.read() as db:
+                queued = {event.asset.uri for event in assets.samples(db, dag_id)}
+            for uri in sorted(queued - {uri for (_, uri), _ in self.api.queue(dag_id)}):
+                yield f"the event of {uri} that is queued for {dag_id}", "Airflow would give it to every consumer"
+            if not dry_run:  # Runs here have taken the other events that Airflow had queued.
+                self.api.unqueue(dag_id, except_uris=queued)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from tradewind.cutover import resources
+from tradewind.cutover import resources, state
 from tradewind.cutover.importing import Import, cutover_of, last_slot
 from tradewind.cutover.moving import Move
 from tradewind.cutover.records import Row, Source
@@ -45,6 +45,7 @@ class TakeOver(Move):
         self.api.left.clear()
         resources.bring(self.store, secrets, self.by, dry_run=False)
         importer.remainder(moving, with_unfinished=True)
+        state.bring_asset_state(self.store, self.api, moving)
         self.say("5/5 Starting here")
         if unpaused := [dag_id for dag_id in moving if not self.is_paused_there(dag_id)]:
             raise Conflict(f"somebody has unpaused {some_of(unpaused)} in Airflow meanwhile")

@@ -10,7 +10,7 @@ from tradewind.store.database import Store
 ENCRYPTED = [
     t.variable.c.value, t.connection.c.password, t.connection.c.extra, t.dag_version.c.data,
     t.task_instance.c.suspension, t.assignment.c.errand, t.assignment.c.write_reply, t.report.c.news,
-    t.component.c.key_sample,
+    t.component.c.key_sample, t.installation.c.value,
 ]  # fmt: skip
 # A token's version byte, and the high bytes of its time.
 _TOKEN_START = "gAAAA"
