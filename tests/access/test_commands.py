@@ -91,7 +91,7 @@ def test_a_new_jwt_key_ends_logins_and_leaves_api_keys(api, beside):
 def tokens_in(store):
     """From every column of every table, whether or not the rotation knows of it."""
     with store.read() as db:
-        rows = [row for table in t.metadata.sorted_tables for row in db.execute(sa.select(table))]
+        rows = [tuple(row) for table in t.metadata.sorted_tables for row in db.execute(sa.select(table))]
     return re.findall(r"gAAAA[\w=-]{50,}", str(rows))
 
 
