@@ -24,6 +24,9 @@ class Installation(Server):
             until(
                 "all to join", lambda: len(self.sql("SELECT id FROM component WHERE ended_at IS NULL")) >= servers, 120
             )
+            for name in self.fleet.components:
+                if name.startswith("worker"):
+                    until(name, lambda name=name: " ready." in self.fleet.output(name), 120)
             failing.pop_all()
         return self
 

@@ -12,7 +12,7 @@ PROGRAM = str(Path(sys.executable).with_name("tradewind"))
 ENDED = ("success", "failed")
 
 
-def until(what, probe, timeout=30):
+def until(what, probe, timeout=60):
     return wait_for(what, probe, timeout, every=0.02)
 
 

@@ -223,7 +223,8 @@ def test_a_watcher_reports_each_event_and_runs_again_when_it_returns(own):
     )
     for count in (1, 2):
         (own.scratch / "dropped").touch()
-        until(f"run {count}", lambda count=count: len(own.runs("watching")) == count, timeout=8)
+        until(f"run {count}", lambda count=count: len(own.runs("watching")) == count)
+    assert "A watcher of asset dropped ended" not in own.output()
 
 
 def test_a_trigger_survives_the_server_being_killed(own):

@@ -29,9 +29,9 @@ from tradewind.scheduler.shared_pools import sharing
 from tradewind.store import tables as t
 from tradewind.store import xcoms
 
-# Executing a DAG file once for a whole run pays off from this many instances, or this much parsing.
+# Executing a DAG file once for a whole run pays off from this many instances, or once it saves this much parsing.
 _HOSTED_INSTANCES = 8
-_HOSTED_PARSE_SECONDS = 0.02
+_HOSTED_SAVING_SECONDS = 0.1
 _EXPLAIN_AGAIN = timedelta(seconds=2)
 
 
@@ -196,9 +196,8 @@ class Dispatch:
             replaced_xcoms=replaced,
         )
         deadline = attempts.execution_deadline(run, instance, c.now)
-        is_large = (
-            len(run.instances) >= _HOSTED_INSTANCES or c.dags[record.dag_id].parse_seconds > _HOSTED_PARSE_SECONDS
-        )
+        saving = (len(run.instances) - 1) * c.dags[record.dag_id].parse_seconds
+        is_large = len(run.instances) >= _HOSTED_INSTANCES or saving > _HOSTED_SAVING_SECONDS
         log = task_log(record.dag_id, record.uid, instance.task_id, instance.serial, instance.try_number)
         options = {
             # The attempt times itself out. This is for one that is stuck where no signal handler runs.
