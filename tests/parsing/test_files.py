@@ -37,6 +37,11 @@ def test_each_way_of_failing_is_an_import_error_with_file_and_line_for_that_file
     failures = {
         "raises": ("raise KeyError('no such')", "KeyError: 'no such'"),
         "syntax": ("def broken(:", "SyntaxError"),
+        "calendar": (
+            "from tradewind import CalendarSchedule as S; d = DAG('c', schedule=S(day=0, roll='skip', calendar='FI'))",
+            "\nInvalid: `day` takes",
+        ),
+        "decorated": ("import tradewind; tradewind.dag('c', schedule='0 25 * * *')(lambda: 0)()", "cron expression"),
         "hangs": ("import time; time.sleep(600)", "dagbag_import_timeout"),
         "spins": ("import re; re.match('(a*)*b', 'a' * 99)", "dagbag_import_timeout"),
         "exits": ("import sys; sys.exit(0)", "exits while it is imported"),

@@ -50,6 +50,8 @@ class _InSections(TyperGroup):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments == ["--version"]:
+        arguments = ["version"]
     if _is_in_a_task() and arguments[:1] not in (["check"], ["version"]):
         os.execv(sys.executable, [sys.executable, "-P", "-m", "tradewind.runtime.task_commands", *arguments])
     gc.disable()  # Imports make much that looks like garbage, and none is.

@@ -76,7 +76,7 @@ def scheduler(settings: Settings) -> None:
         service.serve(settings, sock, "scheduler", ours)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os.kill(child, signal.SIGQUIT))
-    log.info("The other schedulers have the DAGs. This one ends with its local tasks; a second signal stops those.")
+    log.info("The DAGs are handed over. This scheduler ends with its local tasks; a second signal stops those.")
     os.waitpid(child, 0)
 
 

@@ -1,7 +1,7 @@
 """Findings as rows, and as SARIF 2.1.0 for code scanning."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -30,7 +30,7 @@ def sarif(findings: Sequence[Violation]) -> dict[str, Any]:
 
 
 def _result(found: Violation) -> dict[str, Any]:
-    path = PurePosixPath(found.file)
+    path = Path(found.file)
     uri = path.as_uri() if path.is_absolute() else quote(found.file)
     text = f"{found.message}. {found.fix}" + (f" Concerns {concerned(found, 3)}." if found.dags else "")
     # SARIF takes braces for placeholders and brackets for links.

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetDef, AssetEvent
 from tradewind.model.code import Source
 from tradewind.model.dag import CallbackEvent
 from tradewind.model.lint import Options
@@ -87,6 +88,14 @@ class RunCallback(_Job, frozen=True, kw_only=True):
     xcoms: dict[str, str] = {}
 
 
+class Announce(_Job, frozen=True, kw_only=True):
+    """Call the listeners for an asset, an alias by its name, an event, or a file's path and its import error."""
+
+    topic: Literal["asset", "alias", "event", "new_error", "same_error"]
+    about: AssetDef | str | tuple[str, str] | None = None
+    event: AssetEvent | None = None
+
+
 class WeighTasks(_Job, frozen=True, kw_only=True):
     """Ask the authors' priority strategies about these instances. The `Result` is a list of integers."""
 
@@ -151,6 +160,7 @@ Job = (
     | HostFile
     | RunTask
     | RunCallback
+    | Announce
     | WeighTasks
     | ListSlots
     | InferInterval

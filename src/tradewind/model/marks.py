@@ -25,7 +25,7 @@ def mark_of(pid: int) -> tuple[int, int] | None:
         value = resource.prlimit(pid, _RLIMIT_LOCKS)[0]
     except (OSError, AttributeError):
         return None
-    return None if value < 0 else (value >> _PID_BITS, value & ((1 << _PID_BITS) - 1))
+    return None if value == resource.RLIM_INFINITY else (value >> _PID_BITS, value & ((1 << _PID_BITS) - 1))
 
 
 def name_this_process(role: str) -> None:

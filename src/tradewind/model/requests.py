@@ -291,6 +291,8 @@ class Parsed(Request[None], frozen=True):
     sought: tuple[str, ...] = ()
     # The DAGs that a broken spec would have defined.
     broken_ids: tuple[str, ...] = ()
+    # The topics of `Announce` that plugins listen to. It counts only where `plugin_errors` does.
+    heard: tuple[str, ...] = ()
 
 
 class Result(Request[None], frozen=True):

@@ -13,4 +13,5 @@ def parse_moment(text: str, zone: tzinfo | None = UTC) -> datetime:
             return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except ValueError:
         pass
-    raise Invalid(f"{text[:100]!r} is no date: write it as 2024-03-05 or 2024-03-05T06:00:00Z (in a URL, + is %2B)")
+    plus = " (in a URL, + is %2B)" if " " in text else ""
+    raise Invalid(f"{text[:100]!r} is no date: write it as 2024-03-05 or 2024-03-05T06:00:00Z{plus}")

@@ -67,9 +67,8 @@ def condition(table: sa.FromClause, all_but: bool, ids: Expression) -> Expressio
     match getattr(table, "name", ""):
         case "audit_event":  # Those about users, Variables and the like are for an Admin.
             return c.dag_id.is_not(None) & shows(c.dag_id)
-        case (
-            "import_error"
-        ):  # A traceback quotes the file: every DAG in it counts, and with none known it may hold any.
+        case "import_error":
+            # A traceback quotes the file: every DAG in it counts, and with none known it may hold any.
             some, hidden, _ = of(t.dag, lambda dag: dag.file == c.file)
             return some & ~hidden
         case "asset":

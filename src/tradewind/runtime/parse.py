@@ -60,9 +60,10 @@ def parse_file(file: str, code: AuthorCode, preloaded: frozenset[str]) -> Parsed
         pure=not (volatile or observer.impure),
     )
     seconds, warnings = time.perf_counter() - began, [*plugins.active.warnings, *warnings]
-    plugin_errors = plugins.active.errors if plugins.active.errors or not error else None
+    plugin_errors = plugins.active.errors if plugins.active.errors or plugins.active.sources or not error else None
     of_specs = tuple(files.spec_source.sought), tuple(broken_ids)
-    return Parsed(source, tuple(dags), error, volatile, seconds, plugin_errors, tuple(warnings), *of_specs)
+    heard = tuple(topic for topic, hooks in plugins.ANNOUNCEMENTS.items() if plugins.active.listeners.keys() & hooks)
+    return Parsed(source, tuple(dags), error, volatile, seconds, plugin_errors, tuple(warnings), *of_specs, heard)
 
 
 def _report_hard_exits() -> None:

@@ -34,7 +34,7 @@ _POLICIES = (
 )
 _LISTENERS = (
     "on_starting", "before_stopping", "on_task_instance_running", *plugins.TASK_LISTENERS.values(),
-    *plugins.RUN_LISTENERS.values(),
+    *plugins.RUN_LISTENERS.values(), *(hook for hooks in plugins.ANNOUNCEMENTS.values() for hook in hooks),
 )  # fmt: skip
 # These add only telemetry and pages for Airflow's UI, and would have every task of every DAG import their packages.
 _IDLE_PLUGINS = ("cosmos.plugin", "dagfactory.plugin", "airflow.providers.databricks.plugins.databricks_workflow")

@@ -75,7 +75,10 @@ class DAG(LoggingMixin):
         check_id("DAG id", dag_id)
         settings = author_settings()
         self.dag_id = dag_id
-        self.fileloc: str = sys._getframe(1).f_code.co_filename
+        self.fileloc: str = (frame := sys._getframe(1)).f_code.co_filename
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("tradewind."):
+            frame = frame.f_back
+        self._made_at = frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name
 
         self.default_args = dict(default_args or {})
         self.params = ParamsDict(params)

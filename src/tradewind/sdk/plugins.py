@@ -19,6 +19,14 @@ TASK_LISTENERS = {
     "skipped": "on_task_instance_skipped",
 }
 RUN_LISTENERS = {"running": "on_dag_run_running", "success": "on_dag_run_success", "failure": "on_dag_run_failed"}
+# Those for what belongs to no run, by the name under which it is announced.
+ANNOUNCEMENTS = {
+    "asset": ("on_asset_created", "on_dataset_created"),
+    "alias": ("on_asset_alias_created",),
+    "event": ("on_asset_changed", "on_dataset_changed", "on_asset_event_emitted"),
+    "new_error": ("on_new_dag_import_error",),
+    "same_error": ("on_existing_dag_import_error",),
+}
 
 
 class AirflowPlugin:

@@ -39,6 +39,14 @@ _UNTEMPLATED = frozenset(argument_names(BaseOperator) - {"email"})
 
 
 def serialize_dag(dag: DAG) -> DagDef:
+    try:
+        return _definition(dag)
+    except Exception as error:
+        vars(error)["dag_made_at"] = dag._made_at  # The file has ended, so the traceback has no line of it.
+        raise
+
+
+def _definition(dag: DAG) -> DagDef:
     for task in dag.tasks:
         task.set_xcomargs_dependencies()  # A field may have been given an output after its task was made.
     tasks = dag.topological_sort()

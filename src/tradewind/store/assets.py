@@ -5,13 +5,15 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tradewind.model.assets import AssetCondition, AssetDef, AssetEvent, AssetRef, Emission
 from tradewind.model.dag import DagDef
+from tradewind.model.jobs import Announce
 from tradewind.model.runs import InstanceInfo
 from tradewind.rules.assets import is_about
-from tradewind.store import notices
+from tradewind.store import announcements, notices
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared, binds, upsert
 
@@ -90,8 +92,8 @@ def record_uses(db: Connection, dag: DagDef, now: datetime) -> None:
             by, value = "asset", str(define(db, asset, now, describes=bool(asset.extra) or asset.group != "asset"))
         else:
             by, value = asset.by, asset.value
-        if by == "alias":
-            db.execute(upsert(db, t.asset_alias), {"name": value})
+        if by == "alias" and db.execute(upsert(db, t.asset_alias).returning(t.asset_alias.c.id), {"name": value}).all():
+            announcements.post(db, Announce(topic="alias", about=value))
         use = {"dag_id": dag.dag_id, "task_id": task_id, "role": role, "by": by, "value": value, "created_at": now}
         db.execute(upsert(db, t.asset_use), use)
 
@@ -99,7 +101,9 @@ def record_uses(db: Connection, dag: DagDef, now: datetime) -> None:
 def define(db: Connection, asset: AssetDef, now: datetime, *, describes: bool = False) -> int:
     """The asset's id, creating it if need be. A bare mention does not erase the group and extra that another gave."""
     key = {"name": asset.name, "uri": asset.uri}
-    if describes or not (rows := _FIND.rows(db, **key)):
+    if not (rows := _FIND.rows(db, **key)):
+        announcements.post(db, Announce(topic="asset", about=replace(asset, watchers=())))
+    if describes or not rows:
         statement = upsert(db, t.asset, ["group", "extra", "updated_at"] if describes else [], on=key)
         db.execute(statement, key | {"group": asset.group, "extra": asset.extra, "created_at": now, "updated_at": now})
         rows = _FIND.rows(db, **key)
@@ -130,6 +134,9 @@ def emit(db: Connection, emission: Emission, now: datetime, source: InstanceInfo
     consumers = sorted({dag_id for by, value in names for (dag_id,) in _CONSUMERS.rows(db, by=by, value=value)})
     _DELIVER.run(db, [{"dag_id": dag_id, "event_id": event_id} for dag_id in consumers])
     notices.post(db, "assets", consumers)
+    if "event" in announcements.heard(db):
+        (event,) = read_events(db, select_events().where(_e.id == event_id))
+        announcements.post(db, Announce(topic="event", event=event))
     return int(event_id)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from tradewind.store import tables as t
 from tradewind.store.statements import Prepared, binds, upsert
 
-Key = Literal["snapshot", "parsed once"]
+Key = Literal["snapshot", "parsed once", "listeners"]
 _PARSE = "parse "
 _i = t.installation.c
 _GET = Prepared(lambda _: sa.select(_i.value).where(_i.key == sa.bindparam("key")))

@@ -15,10 +15,15 @@ from tradewind.store import tables as t
 from tradewind.store.statements import Prepared
 
 _d, _gone = t.dag.c, t.deleted_dag.c
+_UNKNOWN_RESTRICTION = sa.exists().where(
+    t.import_error.c.may_restrict, ~sa.exists().where(_d.file == t.import_error.c.file)
+)
 _RESTRICTED = Prepared(
     lambda _: sa.union_all(
         sa.select(_d.dag_id, sa.type_coerce(_d.access_control, sa.Text)).where(_d.access_control.is_not(None)),
         sa.select(t.deleted_dag).where(~sa.exists().where(_d.dag_id == _gone.dag_id)),
+        # A file that does not load may be hiding a restricted DAG, which no role is known to have a right to.
+        sa.select(sa.literal_column("''"), sa.literal_column("'{}'")).where(_UNKNOWN_RESTRICTION),
     )
 )
 

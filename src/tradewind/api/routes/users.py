@@ -12,6 +12,7 @@ from tradewind.api.errors import Refused
 from tradewind.api.routing import Call, Router
 from tradewind.model.errors import Conflict
 from tradewind.operations import api_keys, logins, users
+from tradewind.operations.api_keys import ApiKey
 
 router = Router("/auth")
 
@@ -61,7 +62,7 @@ class KeyBody(inputs.Body):
 
 
 class Keys(Struct):
-    api_keys: list[api_keys.ApiKey]
+    api_keys: list[ApiKey]
     total_entries: int
 
 

@@ -14,13 +14,6 @@ from tradewind.model.errors import Invalid
 from tradewind.model.secrets import MASK, ConnectionData
 
 app = typer.Typer(name="connections", help="Manage Connections.", no_args_is_help=True)
-# Of Airflow's default Connections, those that hold no example's address: the clouds' find their own credentials.
-_DEFAULTS = {
-    "aws_default": "aws://",
-    "azure_default": "azure://",
-    "fs_default": "fs://?path=%2F",
-    "google_cloud_default": "google-cloud-platform:///default",
-}
 
 
 def _fields(connection: ConnectionData) -> dict[str, Any]:
@@ -114,13 +107,11 @@ def add(
 
 @app.command()
 def create_default_connections() -> None:
-    """Create those of aws_default, azure_default, fs_default and google_cloud_default that do not exist."""
+    """Create the default Connections for AWS, Azure, Google Cloud, Kubernetes and files, unless they exist."""
     from tradewind.operations import connections
 
     with installation() as store, store.write() as db:
-        for conn_id, uri in _DEFAULTS.items():
-            if connections.get(db, conn_id) is None:
-                connections.create(db, me(), connection_uri.from_text(conn_id, uri))
+        connections.create_defaults(db, me())
 
 
 @app.command()

@@ -64,7 +64,7 @@ def states_for_dag_run(dag_id: str, run: RunName, output: Format = "table") -> N
 def test(
     dag_id: str,
     task_id: str,
-    run: Annotated[str | None, typer.Argument(metavar="[LOGICAL_DATE_OR_RUN_ID]")] = None,
+    run: Annotated[str | None, typer.Argument(metavar="LOGICAL_DATE_OR_RUN_ID")] = None,
     task_params: Annotated[str | None, typer.Option("--task-params", "-t", help="A JSON object of params.")] = None,
     env_vars: Annotated[str | None, typer.Option(help="A JSON object of environment variables.")] = None,
     map_index: MapIndex = -1,
@@ -117,9 +117,7 @@ def failed_deps(dag_id: str, task_id: str, run: RunName, map_index: OneOrAll = N
 def logs(
     dag_id: str,
     task_id: str,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[LOGICAL_DATE_OR_RUN_ID]", help="By default, the latest.")
-    ] = None,
+    run: Annotated[str | None, typer.Argument(metavar="LOGICAL_DATE_OR_RUN_ID", help="By default, the latest.")] = None,
     try_number: Annotated[int | None, typer.Option("--try-number", "-n", min=1, help="By default, the latest.")] = None,
     map_index: MapIndex = -1,
     following: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the task has ended.")] = False,

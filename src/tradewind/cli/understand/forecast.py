@@ -23,7 +23,7 @@ _FIELDS = {
 @app.command()
 def forecast(
     dag_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[DAG_ID]...", help="By default, all that are active.")
+        list[str] | None, typer.Argument(metavar="DAG_ID", help="By default, all that are active.")
     ] = None,
     start: Annotated[str | None, typer.Option("--from", help="A local date or time. By default, now.")] = None,
     end: Annotated[

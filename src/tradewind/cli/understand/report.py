@@ -14,7 +14,7 @@ _ROWS_IN_A_PAGE = 500
 
 @app.command()
 def report(
-    dag_ids: Annotated[list[str] | None, typer.Argument(metavar="[DAG_ID]...", help="By default, all.")] = None,
+    dag_ids: Annotated[list[str] | None, typer.Argument(metavar="DAG_ID", help="By default, all.")] = None,
     start: Annotated[str | None, typer.Option("--from", help="A local date or time.")] = None,
     end: Annotated[str | None, typer.Option("--to", help="A date includes its whole day. By default, now.")] = None,
     days: Annotated[float | None, typer.Option(help="The length of the period. By default, 30.")] = None,

@@ -17,7 +17,7 @@ app = typer.Typer()
 @app.command()
 def why(
     dag_id: str,
-    run: Annotated[str | None, typer.Argument(metavar="[LOGICAL_DATE_OR_RUN_ID]")] = None,
+    run: Annotated[str | None, typer.Argument(metavar="LOGICAL_DATE_OR_RUN_ID")] = None,
     task_id: Annotated[str | None, typer.Argument()] = None,
     map_index: Annotated[int | None, typer.Option(min=-1, max=2**31 - 1, help="One instance of a mapped task.")] = None,
     output: Annotated[Literal["text", "json"], typer.Option("--output", "-o", help="How to print.")] = "text",

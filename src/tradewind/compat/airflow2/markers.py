@@ -39,7 +39,8 @@ def calling_files() -> list[str]:
     while frame:
         path, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
         if not (module.startswith("tradewind.") or "/site-packages/" in path or "/dist-packages/" in path):
-            linecache.lazycache(path, frame.f_globals)  # For a module in a zip file.
+            if frame.f_globals.get("__loader__"):  # As a module in a zip file has.
+                linecache.lazycache(path, frame.f_globals)
             files.insert(0, path)
             if frame.f_code.co_name == "<module>":
                 break

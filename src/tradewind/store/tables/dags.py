@@ -29,6 +29,8 @@ import_error = Table(
     key("id", Id),
     Column("file", Name, nullable=False, unique=True),
     required("stack_trace", Text),
+    # The file's text mentions `access_control`, so it may be meant for few.
+    required("may_restrict", Boolean, False),
     required("timestamp", Moment),
 )
 

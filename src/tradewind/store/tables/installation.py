@@ -19,6 +19,9 @@ notice = Table(
     "notice", metadata, key("id", Id), required("recipient", Id), required("topic", Text), required("key", Text)
 )
 
+# An encoded `Announce`, written with the change that it tells of and kept until the listeners have been called.
+announcement = Table("announcement", metadata, key("id", Id), required("job", Text))
+
 audit_event = Table(
     "audit_event",
     metadata,

@@ -13,6 +13,12 @@ MOMENT = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     op.create_table(
+        "announcement",
+        sa.Column("id", ID, autoincrement=True, nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("announcement_pk")),
+    )
+    op.create_table(
         "app_user",
         sa.Column("username", NAME, nullable=False),
         sa.Column("password_hash", sa.Text()),
@@ -199,6 +205,7 @@ def upgrade() -> None:
         sa.Column("id", ID, autoincrement=True, nullable=False),
         sa.Column("file", NAME, nullable=False),
         sa.Column("stack_trace", sa.Text(), nullable=False),
+        sa.Column("may_restrict", sa.Boolean(), nullable=False),
         sa.Column("timestamp", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("import_error_pk")),
         sa.UniqueConstraint("file", name=op.f("import_error_file_uq")),
