@@ -27,8 +27,8 @@ Token = Annotated[
     str | None,
     typer.Option(envvar="TRADEWIND_AIRFLOW_TOKEN_COMMAND", help="Prints a token for the API, or a whole header."),
 ]
-Patterns = Annotated[list[str] | None, typer.Argument(metavar="[DAG]...", help="Ids or patterns. By default, all.")]
-Dags = Annotated[list[str], typer.Argument(metavar="DAG...", help="Ids, or patterns such as 'sales_*'.")]
+Patterns = Annotated[list[str] | None, typer.Argument(metavar="DAG", help="Ids or patterns. By default, all.")]
+Dags = Annotated[list[str], typer.Argument(metavar="DAG", help="Ids, or patterns such as 'sales_*'.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do, and change nothing.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Seconds after which to give up waiting.")]
 Split = Annotated[bool, typer.Option("--split", help="Go on although sensors, triggers or assets would cross.")]
