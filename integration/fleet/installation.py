@@ -26,7 +26,7 @@ class Installation(Server):
             )
             for name in self.fleet.components:
                 if name.startswith("worker"):
-                    until(name, lambda name=name: " ready." in self.fleet.output(name), 120)
+                    until(name, lambda name=name: "is ready" in self.fleet.output(name), 120)
             failing.pop_all()
         return self
 

@@ -1,6 +1,7 @@
 """A Celery worker whose pool is Tradewind's worker: no process of Celery's own is forked, and none waits for a task."""
 
 import json
+import logging
 import os
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from celery.concurrency.base import BasePool
+from celery.signals import worker_ready
 from celery.worker import state
 
 from tradewind.config import Settings
@@ -77,6 +79,8 @@ def run(settings: Settings, queues: Sequence[str], concurrency: int, hostname: s
     Pool.worker = Worker(settings, Client(settings).call, queues)
     options = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True, "quiet": True}
     worker = app.Worker(hostname=hostname, pool_cls=Pool, concurrency=concurrency, queues=list(queues), **options)
+    ready = f"The worker is ready, and runs up to {concurrency} tasks at once from: {', '.join(queues)}"
+    worker_ready.connect(lambda **_: logging.getLogger(__name__).info(ready), weak=False)
     worker.start()
     return int(worker.exitcode or 0)
 
