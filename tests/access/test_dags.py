@@ -46,6 +46,15 @@ def test_what_each_role_reads_and_edits(estate, client_of, roles, reads, edits):
     assert [dag["dag_id"] for dag in estate.read("/dags", paused=True)["dags"]] == edits
 
 
+def test_the_first_restricted_dag_is_hidden_even_if_its_file_does_not_load(api, client_of):
+    viewer = client_of("Viewer")
+    for may_restrict, shown in ((False, 1), (True, 0)):
+        with api.store.write() as db:
+            record.set_error(db, "dags/pay.py", "salaries = {", datetime.now(UTC), may_restrict=may_restrict)
+        assert [client.read("/importErrors")["total_entries"] for client in (viewer, api)] == [shown, 1]
+        assert viewer.get("/auth/me").json()["edit_dags"]["exceptions"] == []
+
+
 def test_a_file_is_shown_only_to_whoever_may_read_all_its_dags(estate, client_of):
     viewer, auditor = client_of("Viewer"), client_of("audit")
     with estate.store.write() as db:

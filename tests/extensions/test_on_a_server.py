@@ -1,8 +1,12 @@
 """Extension points on a real server."""
 
+import contextlib
+import sqlite3
+import subprocess
+
 import pytest
 
-from tests.support.server import Server, until
+from tests.support.server import PROGRAM, Server, until
 
 NOTE = """
     import os
@@ -109,6 +113,63 @@ def test_listeners_links_and_a_broken_plugin_beside_them(site):
     assert site.output().count("Plugin 'company' has flask_blueprints") == 1
     site.write("plugins/broken.py", "from airflow.plugins_manager import AirflowPlugin")
     until("the error to go", lambda: not site.import_errors())
+
+
+def test_listeners_hear_of_assets_and_import_errors_even_from_before_a_start(new_server):
+    server = new_server()
+    server.write("plugins/notes.py", NOTE)
+    server.write(
+        "plugins/ears.py",
+        """
+        import os, sys
+        from notes import note
+        from tradewind import AirflowPlugin, Variable, listener_hook
+        @listener_hook
+        def on_asset_created(asset):
+            note("heard", f"{Variable.get('word', 'new')} {asset.name}")
+            os._exit(3)
+        @listener_hook
+        def on_asset_alias_created(asset_alias):
+            note("heard", f"alias {asset_alias.name}")
+        @listener_hook
+        def on_dataset_changed(dataset):
+            note("heard", f"changed {dataset.uri}")
+        @listener_hook
+        def on_asset_event_emitted(asset_event):
+            note("heard", f"event {asset_event.extra} from {asset_event.source_task_id}")
+        @listener_hook
+        def on_new_dag_import_error(filename, stacktrace):
+            note("errors", f"new {os.path.basename(filename)} {stacktrace.splitlines()[-1]}")
+        @listener_hook
+        def on_existing_dag_import_error(stacktrace):
+            note("errors", f"again {stacktrace.splitlines()[-1]}")
+        class Ears(AirflowPlugin):
+            name, listeners = "ears", [sys.modules[__name__]]
+        """,
+    )
+    server.write("dags/bad.py", "from tradewind import DAG\nraise KeyError('access_control')")
+    subprocess.run([PROGRAM, "dags", "list"], env=server.env, check=True, capture_output=True)
+    server.start()
+    server.run(
+        "emits",
+        """
+        from tradewind import DAG, Asset, AssetAlias, Metadata, task
+        with DAG("emits"):
+            @task(outlets=[Asset("orders"), AssetAlias("any")])
+            def export():
+                yield Metadata(Asset("orders"), {"rows": 2})
+            export()
+        """,
+    )
+    server.api("POST", "/assets/events", {"asset_id": server.api("GET", "/assets")["assets"][0]["id"]})
+    until("the listeners", lambda: len(server.lines("heard")) == 6)
+    events = ["changed orders", "event {'rows': 2} from export", "changed orders", "event {} from None"]
+    assert server.lines("heard") == ["new orders", "alias any", *events]
+    first, *later = server.lines("errors")
+    assert (first, set(later)) == ("new bad.py KeyError: 'access_control'", {"again KeyError: 'access_control'"})
+    assert "A listener's process exited with code 3" in server.output()
+    with contextlib.closing(sqlite3.connect(server.home / "tradewind.db")) as db:
+        assert db.execute("SELECT may_restrict FROM import_error").fetchall() == [(1,)]
 
 
 def test_a_run_marked_by_hand_tells_listeners_but_not_callbacks(site):

@@ -10,9 +10,11 @@ from sqlalchemy import Connection
 
 from tradewind.config import Settings, spec_files
 from tradewind.model.code import Source, digest_of, name_in_snapshot, path_of
+from tradewind.model.jobs import Announce
 from tradewind.model.requests import Parsed
 from tradewind.parsing import record
 from tradewind.parsing.folders import Folders
+from tradewind.store import announcements
 from tradewind.store import tables as t
 
 _ID = re.compile(r"(?!.*\.\.)[\w.-]{1,250}")
@@ -36,6 +38,7 @@ class Catalog:
             self._owned[file].add(dag_id)
         # Ids that only a broken spec lays claim to. They are listed, but any sound file may take them.
         self._unproven = record.unproven_ids(db)
+        self.heard = tuple(announcements.heard(db))
         self.broken: set[str] = set(db.scalars(sa.select(t.import_error.c.file)))
         if self._settings.dag_processor.dag_bundle_config_list:
             self.broken.discard(record.FAILED_FETCH)  # It is no file, and `bundles` looks after it.
@@ -64,6 +67,9 @@ class Catalog:
             again |= self.remove(db, spec, now)
         if parsed.plugin_errors is not None:
             self._set_plugin_errors(db, parsed.plugin_errors, now)
+            if parsed.heard != self.heard:
+                announcements.set_heard(db, parsed.heard, now)
+                self.heard = parsed.heard
         if parsed.error:
             self.set_error(db, file, parsed.error, now)
             if not self._folders.specs.has_dags(file):
@@ -104,7 +110,11 @@ class Catalog:
 
     def set_error(self, db: Connection, file: str, error: str | None, now: datetime) -> None:
         if error or file in self.broken:
-            record.set_error(db, file, error, now)
+            known = self._folders.files.get(file)
+            record.set_error(db, file, error, now, may_restrict=bool(known and known.may_restrict))
+        if error and self._folders.is_dag_file(file):
+            about = self._shown(file), error
+            announcements.post(db, Announce(topic="same_error" if file in self.broken else "new_error", about=about))
         (self.broken.add if error else self.broken.discard)(file)
 
     def _set_plugin_errors(self, db: Connection, errors: dict[str, str], now: datetime) -> None:

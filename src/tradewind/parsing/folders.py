@@ -28,6 +28,7 @@ class File(NamedTuple):
     # None if it is not in the snapshot.
     digest: str | None
     may_define_dags: bool = False
+    may_restrict: bool = False
 
 
 class Scan(NamedTuple):
@@ -131,9 +132,8 @@ class Folders:
             return
         settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
         digest = digest_of(content)
-        self.files[name] = File(
-            signature if settled else None, len(content), digest, self._may_define_dags(name, content)
-        )
+        hints = self._may_define_dags(name, content), b"access_control" in content
+        self.files[name] = File(signature if settled else None, len(content), digest, *hints)
         self._total += len(content)
         if name.endswith(f"/{IGNORE_FILE}"):
             self._ignore_files[name] = content

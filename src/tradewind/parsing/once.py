@@ -86,7 +86,7 @@ def _parse_all(settings: Settings, store: Store) -> None:
 
     supervisor, (sock,) = spawn_supervisor(settings, installation_mark(settings), clients=1)
     with supervisor, sock:
-        processor, channel = Processor(store, settings), Channel(sock)
+        processor, channel = Processor(store, settings, stays=False), Channel(sock)
         processor.scan()
         channel.send(processor.step([]))
         while not processor.is_idle:

@@ -22,6 +22,7 @@ from tradewind.model.requests import Parsed
 from tradewind.model.wire import encode
 from tradewind.operations.requests import Asker
 from tradewind.parsing import record
+from tradewind.parsing.announcer import Announcer
 from tradewind.parsing.catalog import Catalog
 from tradewind.parsing.folders import Folders, OnFolder
 from tradewind.parsing.libraries import Libraries
@@ -40,15 +41,21 @@ _FRAME = re.compile(r'^  File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 
 
 class Processor:
-    """After `Unavailable` its memory may be ahead of the database: make a new one."""
+    """After `Unavailable` its memory may be ahead of the database: make a new one.
 
-    def __init__(self, store: Store, settings: Settings, on_folder: OnFolder | None = None) -> None:
+    Only one that `stays` calls listeners. What another finds is kept for it.
+    """
+
+    def __init__(
+        self, store: Store, settings: Settings, on_folder: OnFolder | None = None, *, stays: bool = True
+    ) -> None:
         self._store, self._settings = store, settings
         self.folders = Folders(settings, on_folder)
         with store.read() as db:
             self._catalog = Catalog(db, settings, self.folders)
         self._desk = Desk(store, settings)
         self._ids = itertools.count(time.monotonic_ns())  # Apart from those of a processor before it.
+        self._announcer = Announcer(store, settings, self._ids) if stays else None
         self._sweeps = itertools.count()
         self._queue: dict[str, None] = {}
         self._running: dict[int, tuple[str, float]] = {}
@@ -127,6 +134,8 @@ class Processor:
             del self._again_at[file]
             self.enqueue([file])
         orders += self._start_parses(now)
+        if self._announcer and self._catalog.heard:
+            orders += self._announcer.step()
         return orders
 
     def commit(self) -> None:
@@ -165,6 +174,8 @@ class Processor:
         times = list(self._again_at.values())
         if self._results:
             times.append(self._commit_at)
+        if self._announcer and self._catalog.heard:
+            times.append(self._announcer.due_at)
         if self._queue:
             times += [due for _, began in self._running.values() if (due := began + _SLOW_SECONDS) > time.monotonic()]
         return min(times, default=float("inf"))
@@ -197,6 +208,11 @@ class Processor:
     def _on_event(self, event: Event) -> list[Order]:
         if event.id < 0:
             return self._desk.on_event(event)
+        if self._announcer and event.id == self._announcer.job:
+            if isinstance(event, Exited):
+                self._announcer.on_exit(event)
+                return []
+            return self._desk.serve(event.id, Asker("a listener"), decode_asked(event.message))
         if event.id not in self._running:
             return []
         file = self._running[event.id][0]

@@ -202,9 +202,10 @@ def flag_dags(db: Connection, dag_ids: Collection[str], **flags: bool) -> None:
         notices.post(db, "dag", dag_ids)
 
 
-def set_error(db: Connection, file: str, error: str | None, now: datetime) -> None:
+def set_error(db: Connection, file: str, error: str | None, now: datetime, *, may_restrict: bool = False) -> None:
     if error is None:
         db.execute(t.import_error.delete().where(t.import_error.c.file == file))
     else:
-        statement = upsert(db, t.import_error, ["stack_trace", "timestamp"], on=["file"])
-        db.execute(statement, {"file": file, "stack_trace": error.replace("\0", ""), "timestamp": now})
+        statement = upsert(db, t.import_error, ["stack_trace", "may_restrict", "timestamp"], on=["file"])
+        trace = error.replace("\0", "")
+        db.execute(statement, {"file": file, "stack_trace": trace, "may_restrict": may_restrict, "timestamp": now})

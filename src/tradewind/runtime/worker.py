@@ -131,6 +131,10 @@ class Worker:
                 link.tell(parsed)
             case jobs.RunCallback():
                 callbacks.run_callback(self._load(job.code, job.run.dag_id), job)
+            case jobs.Announce():
+                from tradewind.runtime.announcements import announce
+
+                announce(job)
             case jobs.ListSlots():
                 _compute(lambda: timetables.list_slots(job))
             case jobs.InferInterval():
@@ -151,7 +155,6 @@ class Worker:
                 from tradewind.sdk.mail import send_email
 
                 _compute(lambda: send_email(job.to, job.subject, job.html))
-
             case jobs.ListPlugins():
                 from tradewind.runtime.plugin_list import list_plugins
 
