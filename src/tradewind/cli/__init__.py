@@ -3,6 +3,7 @@
 A command's module has an `app`, which is a group of commands or a single one, and is listed in `SECTIONS`.
 """
 
+import errno
 import functools
 import gc
 import os
@@ -89,6 +90,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"Error: cannot write {error.filename or 'a file'} ({error.strerror}): make room on its disk")
 
 
 def _apps(command: str) -> list[typer.Typer]:

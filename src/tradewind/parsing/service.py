@@ -45,6 +45,7 @@ def serve(settings: Settings, sock: socket.socket, shared: bool = False) -> None
 
 def _process(settings: Settings, store: Store, channel: Channel, watcher: Watcher, member: Membership) -> None:
     processor = Processor(store, settings, watcher.watch)
+    processor.folders.is_being_written = watcher.is_being_written
     rescan_at = 0.0
     sweep_at = time.monotonic() + settings.dag_processor.refresh_interval
     while True:

@@ -88,6 +88,9 @@ class Scheduler:
         self._take_inbox()
         self._commit(interrupt)
         self._reports.clear()
+        return self.stop_all()
+
+    def stop_all(self) -> list[Order]:
         return self._take_orders() + [Stop(number, "Tradewind is stopping") for number in self.jobs]
 
     def see_off(self) -> list[Order]:

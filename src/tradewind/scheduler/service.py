@@ -112,8 +112,13 @@ class Service:
     def _stop_tasks(self) -> None:
         """`on_kill` may need a Connection to cancel what it started, so requests are answered to the end."""
         scheduler, channel = self._scheduler, self._channel
-        channel.send(scheduler.shut_down())
+        try:
+            channel.send(scheduler.shut_down())
+        except Unavailable as error:
+            log.warning("Results that are not yet stored will be made again at the next start: %s", error)
+            channel.send(scheduler.stop_all())
         deadline = time.monotonic() + self._settings.core.killed_task_cleanup_time + 1
         while scheduler.jobs and time.monotonic() < deadline:
-            scheduler.receive(channel.wait(deadline - time.monotonic())[0])
-            channel.send(scheduler.see_off())
+            scheduler.receive(channel.wait(min(deadline - time.monotonic(), _POLL))[0])
+            with contextlib.suppress(Unavailable):
+                channel.send(scheduler.see_off())

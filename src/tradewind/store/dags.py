@@ -17,7 +17,8 @@ from tradewind.store import tables as t
 from tradewind.store.database import Unavailable, store_of
 from tradewind.store.statements import Prepared
 
-_CACHED_GRAPHS = 512
+# A task takes about 1.5 KB, and each edit of a DAG leaves a graph behind.
+_CACHED_GRAPHS, _CACHED_TASKS = 512, 50_000
 _v = t.dag_version.c
 _HEAD = Prepared(lambda _: sa.select(_v.version_number, _v.digest, _v.source).where(_v.id == sa.bindparam("id")))
 _DATA = Prepared(lambda _: sa.select(_v.digest, _v.data).where(_v.id == sa.bindparam("id")))
@@ -63,10 +64,17 @@ def version(db: Connection, version_id: int) -> Version:
     if graph is None:
         ((digest, data),) = _DATA.rows(db, id=version_id)
         graph = Graph(_decoder().decode(_plain(db, data)))
+        _make_room()
     _graphs[digest] = graph  # Now the most recently used.
-    if len(_graphs) > _CACHED_GRAPHS:
-        _graphs.pop(next(iter(_graphs)), None)
     return Version(version_id, number, graph, source)
+
+
+def _make_room() -> None:
+    tasks = 0
+    for count, (digest, graph) in enumerate(reversed(_graphs.copy().items()), 1):
+        tasks += len(graph.tasks)
+        if count >= _CACHED_GRAPHS or tasks > _CACHED_TASKS:
+            _graphs.pop(digest, None)
 
 
 def latest_version(db: Connection, dag_id: str) -> Version:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
 LOCK_TIMEOUT = 30
+_READ_ONLY = "25006"
 _YIELDING = "tradewind fleet"
 _END_STALLED = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database()"
@@ -98,6 +99,12 @@ class Store:
                     if not self.is_sqlite:
                         db.invalidate()
                     raise
+                except (sa.exc.InternalError, self._driver.InternalError) as error:
+                    # A primary that was demoted, or a managed server that is out of room, only reads.
+                    if getattr(refusal := getattr(error, "orig", error), "sqlstate", "") != _READ_ONLY:
+                        raise
+                    db.invalidate()
+                    raise self._driver.OperationalError(str(refusal)) from error
         except (sa.exc.OperationalError, self._driver.OperationalError) as error:
             cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
             raise Unavailable(f"the database {self.url} failed: {cause}") from error
@@ -137,7 +144,7 @@ class Store:
                 except sqlite3.OperationalError as error:
                     if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                         raise
-                    time.sleep(0.0002)
+                    time.sleep(0.0002 if deadline - time.monotonic() > LOCK_TIMEOUT - 1 else 0.005)
         finally:
             driver.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
 
@@ -176,6 +183,8 @@ class Store:
 
         try:
             return MultiFernet([Fernet(key.strip()) for key in self._key().split(",")])
+        except OSError as error:  # It is generated when it is first needed.
+            raise Unavailable(f"keys/fernet.key in TRADEWIND_HOME cannot be used: {error.strerror}") from None
         except ValueError:
             raise Invalid("[core] fernet_key must be 32 bytes in URL-safe base64, or several such keys") from None
 
