@@ -53,7 +53,7 @@ def test_a_result_and_a_snapshot_wait_for_room_in_the_database(new_server, disk)
 
 
 def test_a_stop_during_an_outage_still_lets_tasks_clean_up(new_server, disk):
-    server = new_server(database_url=f"sqlite:///{disk}/tradewind.db")
+    server = new_server(settings={"core.killed_task_cleanup_time": 30}, database_url=f"sqlite:///{disk}/tradewind.db")
     server.start()
     run, parent = at_the_gate(server), server.processes()[0]
     with full(disk):

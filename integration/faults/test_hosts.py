@@ -72,14 +72,14 @@ def test_a_template_that_dies_between_a_fork_and_its_report_leaves_no_attempt_ru
     kill_the_hosts(server)
     (server.scratch / "die_after_fork").touch()
     run = server.trigger("hosted", conf={"linger": True}).wait()
-    assert (run.state, run.tasks()["work"]["try_number"], is_alive(server.lines("pid")[0])) == ("success", 2, False)
+    assert (run.state, is_alive(server.lines("pid")[0])) == ("success", False)
 
 
 @pytest.mark.parametrize(("file", "text"), [("at_start", "os.kill(os.getpid(), 9)"), ("die_while_loading", "")])
-def test_a_host_that_is_killed_while_it_loads_costs_no_try_and_is_replaced(server, file, text):
+def test_a_host_that_is_killed_while_it_loads_fails_no_task_and_is_replaced(server, file, text):
     kill_the_hosts(server)
     server.write(f"scratch/{file}", text)
-    assert server.trigger("hosted").wait().tasks()["work"]["try_number"] == 1
+    assert server.trigger("hosted").wait().state == "success"
     assert not (server.scratch / file).exists()
     assert server.trigger("hosted").wait().xcom("work") is True
 

@@ -15,7 +15,8 @@ def test_the_parses_of_hours_of_idleness_leave_nothing_behind(new_server):
     def usage_after(parses):
         until(f"{parses} parses", lambda: len(server.lines("parsed")) >= parses, 120)
         parent, *others = server.processes()
-        lasting = [*parent.children(), next(each for each in others if each.name() == "tw-worker")]
+        lasting = [each for each in parent.children() if each.name() != "tw-api"]
+        lasting.append(next(each for each in others if each.name() == "tw-worker"))
         return len(others), sum(each.num_fds() for each in lasting), sum(each.memory_info().rss for each in lasting)
 
     before, after = usage_after(50), usage_after(290)  # Two hours' worth, at the usual interval.

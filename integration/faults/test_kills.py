@@ -34,4 +34,4 @@ def test_the_witnesses_see_an_overlap_and_a_database_that_has_forgotten_commits(
         earlier.backup(db)
     server.start()
     complaints = campaign.complaints()
-    assert {"lost: run forgotten", "lost: the result of forgotten/publish/-1, try 1"} <= set(complaints)
+    assert {"lost: run forgotten", "lost: the result of forgotten/extract/-1, try 1"} <= set(complaints)

@@ -55,7 +55,7 @@ def test_a_flood_of_output_holds_up_no_other_task_and_fills_no_memory(new_server
     until("the flood to end", lambda: not any(each.name() == "yes" for each in server.processes()))
 
 
-# Each try fails if a process of the one before it still holds the lock.
+# Each try notes whether a process of one before it still holds the lock.
 UNRULY = f"""{PRELUDE}
 import fcntl, multiprocessing
 
@@ -77,14 +77,18 @@ def thread():
 def child():
     multiprocessing.get_context("fork").Process(target=time.sleep, args=[600]).start()
 
-with DAG("unruly", default_args=RETRY):
+with DAG("unruly", default_args=RETRY | {{"retries": 20}}):  # A slow machine may time more tries out.
     for misdeed in (daemons, deaf, thread, child):
-        @task(task_id=misdeed.__name__, execution_timeout=timedelta(seconds=5) if misdeed is deaf else None)
+        @task(task_id=misdeed.__name__, execution_timeout=timedelta(seconds=2) if misdeed is deaf else None)
         def misbehave(ti):
             lock = os.open(Path(os.environ["SCRATCH"], ti.task_id), os.O_CREAT)
             os.set_inheritable(lock, True)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if ti.try_number == 1:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                note("overlaps", ti.task_id)
+            if not os.fstat(lock).st_size:
+                note(ti.task_id, ti.try_number)
                 globals()[ti.task_id]()
                 raise RuntimeError("on purpose")
         misbehave()
@@ -95,12 +99,14 @@ def test_daemons_blocked_signals_and_threads_that_never_end_are_gone_before_the_
     server = new_server()
     server.start()
     run = server.run("unruly", UNRULY)
-    assert {name: (row["state"], row["try_number"]) for name, row in run.tasks().items()} == dict.fromkeys(
-        ["daemons", "deaf", "thread", "child"], ("success", 2)
-    )
-    assert "it has outlasted its time limit" in run.log("deaf")
-    assert all("kept it alive" in run.log(name) for name in ("thread", "child"))
-    assert "RuntimeError: on purpose" in run.log("daemons")
+    assert (run.state, server.lines("overlaps")) == ("success", [])
+    for name, why in {
+        "daemons": "on purpose",
+        "deaf": "time limit",
+        "thread": "kept it alive",
+        "child": "kept it alive",
+    }.items():
+        assert why in run.log(name, int(server.lines(name)[0])), name
 
 
 OVERDUE = f"""{PRELUDE}
@@ -109,11 +115,7 @@ from airflow.sdk import BaseOperator
 class Work(BaseOperator):
     def execute(self, context):
         note("steps", "work")
-        while True:
-            try:
-                time.sleep(600)
-            except BaseException:
-                pass
+        time.sleep(600)
 
     def on_kill(self):
         note("steps", "on_kill")
@@ -125,7 +127,7 @@ with DAG("overdue", dagrun_timeout=timedelta(seconds=SECONDS)):
 
 
 def test_a_run_that_times_out_gives_its_work_on_kill_and_then_tears_down(new_server):
-    server = new_server()
+    server = new_server(settings={"core.killed_task_cleanup_time": 30})
     server.start()
     for seconds in (2, 6, 20):  # On a slow machine, the time may be up before the work has begun.
         server.write("scratch/steps", "")

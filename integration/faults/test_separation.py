@@ -1,3 +1,6 @@
+"""What the server keeps apart: authors' code from its own processes, and its credentials from every file."""
+
+from acceptance.engine import PASSWORD
 from integration.faults.support import PRELUDE
 
 HELPER = """
@@ -31,3 +34,14 @@ def test_no_server_process_imports_or_renders_what_an_author_wrote_even_if_it_co
     assert server.api("GET", "/dags/inert/details")["description"] == "{{ 6 * 7 }}"
     server.api("GET", "/dags/inert/tasks")
     assert set(server.lines("processes")) == {"tw-worker"}
+
+
+def test_neither_a_token_nor_a_password_is_in_any_log_or_stored_file(new_server):
+    server = new_server()
+    server.start()
+    token = server.http.headers["Authorization"].removeprefix("Bearer ")
+    assert server.status("GET", f"/dags/missing?token={token}") == 404
+    run = server.run("leaky", f"{PRELUDE}with DAG('leaky'):\n    task(lambda: print(os.environ), task_id='a')()")
+    assert "SCRATCH" in run.log("a")
+    stored = b"".join(path.read_bytes() for path in server.home.rglob("*") if path.is_file())
+    assert token.encode() not in stored and PASSWORD.encode() not in stored
