@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import difflib
 import importlib
-import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from tradewind.model.durations import parse_duration
 from tradewind.sdk.connections import Connection
 from tradewind.sdk.exceptions import AirflowException, AirflowFailException
 from tradewind.sdk.operator import BaseOperator
@@ -27,7 +27,6 @@ KINDS = {
     "freshness": ("{freshness: {column: loaded_at, max_age: 2h}}", ("name", "where")),
     "sql": ('{sql: "SELECT * FROM orders WHERE amount < 0"}', ("name", "parameters", "min", "max")),
 }
-_UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes", "s": "seconds"}
 # Types of Connection whose hooks claim double quotes, which their databases read as a string.
 _BACKTICKED = ("databricks", "hiveserver2", "impala")
 _MAX_COUNTED = 1000
@@ -158,9 +157,8 @@ def _age(value: Any) -> timedelta:
     """From a timedelta, seconds, or text such as "1d 12h"."""
     if isinstance(value, timedelta):
         return value
-    if isinstance(value, str) and re.fullmatch(r"(\d+[wdhms] ?)+", value):
-        parts = re.findall(r"(\d+)(\w)", value)
-        return sum((timedelta(**{_UNITS[unit]: int(count)}) for count, unit in parts), timedelta())
+    if isinstance(value, str) and (length := parse_duration(value)) is not None:
+        return length
     return timedelta(seconds=float(_number(value)))
 
 

@@ -4,11 +4,12 @@ import inspect
 import os
 from typing import Any
 
+from tradewind.model.durations import parse_duration
 from tradewind.sdk.calendars import CalendarSchedule
 from tradewind.specs.documents import Map, Seq, only_document
 from tradewind.specs.model import Call, Import
 from tradewind.specs.problems import Place, SpecError, shown, suggest
-from tradewind.specs.values import Values, duration, entries, is_duration, items, made_by, marker_of, python_name, text
+from tradewind.specs.values import Values, duration, entries, items, made_by, marker_of, python_name, text
 
 RULE_WORDS = tuple(name for name in inspect.signature(CalendarSchedule).parameters if name != "folder")
 CALENDAR_WORDS = ("base", "weekend", "all_open", "any_open", "open", "closed")
@@ -20,7 +21,7 @@ def schedule(values: Values, value: Any, at: Place) -> Any:
     if isinstance(value, str):
         if value.lower() in ("none", "manual", "never"):
             raise SpecError(f"{shown(value)} is not a schedule", at, "For none, write null or leave `schedule` out")
-        if is_duration(value) or value.startswith("P"):
+        if parse_duration(value) is not None or value.startswith("P"):
             return duration(value, at)
         return [values.asset(value, at)] if "://" in value else str(value)
     if isinstance(value, Seq):

@@ -11,6 +11,7 @@ import jinja2
 import msgspec
 
 import tradewind
+from tradewind.model.durations import parse_duration
 from tradewind.sdk.templates import is_plain_text
 from tradewind.specs import shell
 from tradewind.specs.documents import MAX_DEPTH, MAX_VALUES, Map, Seq
@@ -29,8 +30,6 @@ DATES = ("start_date", "end_date")
 FUNCTIONS = ("python_callable", "pre_execute", "post_execute", "execution_date_fn", "template_undefined")
 # Never rendered, so Jinja in them is only text.
 _PROSE = re.compile(r"doc(_\w+)?|description|tooltip|map_index_template|\w*display_name|jinja_environment_kwargs")
-_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
-_DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?([wdhms]) ?")
 _PATH = re.compile(r"[^\W\d]\w*(?:[.:][^\W\d]\w*)*")
 # Most templates have nothing else, and so need not be parsed to be known valid.
 _JUST_A_NAME = re.compile(r"(?<!\{)\{\{ ?(?!not\b)[a-z_]+(?:\.[a-z_]+)* ?\}\}")
@@ -88,14 +87,10 @@ def marker_of(value: Any) -> str | None:
     return next((key for key in value if key in MARKERS), None) if isinstance(value, Map) else None
 
 
-def is_duration(value: Any) -> bool:
-    return isinstance(value, str) and bool(value) and len(value) < 60 and not _DURATION.sub("", value)
-
-
 def duration(value: Any, at: Place) -> timedelta:
     with contextlib.suppress(ValueError, OverflowError):
-        if is_duration(value):
-            return timedelta(seconds=sum(float(count) * _SECONDS[unit] for count, unit in _DURATION.findall(value)))
+        if isinstance(value, str) and (length := parse_duration(value)) is not None:
+            return length
         if type(value) in (int, float) and value >= 0:
             return timedelta(seconds=value)
         return msgspec.convert(f"{value}" if isinstance(value, str) else value, timedelta)

@@ -1,5 +1,4 @@
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -7,6 +6,7 @@ import typer
 
 from tradewind.cli.common.output import Format, printable, show
 from tradewind.cli.common.shared import find_run, installation, me, moment
+from tradewind.model.durations import parse_duration
 from tradewind.model.errors import Invalid
 
 app = typer.Typer(name="holds", help="Hold or bypass tasks, and place maintenance windows.", no_args_is_help=True)
@@ -15,7 +15,6 @@ OneRun = Annotated[str | None, typer.Option("--run-id", "-r", help="Only in this
 From = Annotated[str | None, typer.Option("--from", help="When it begins, if not now.")]
 Until = Annotated[str | None, typer.Option(help="When it expires.")]
 For = Annotated[str | None, typer.Option("--for", help="How long it lasts, as in 90m, 1h30m or 2d.")]
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _place(
@@ -25,10 +24,9 @@ def _place(
 
     starts_at, expires_at = moment(start), moment(until)
     if span is not None:
-        if until or not re.fullmatch(r"( *[0-9]{1,5} *[smhd]){1,4} *", span.lower()):
+        if until or (length := parse_duration(span.lower())) is None:
             raise Invalid("give either --until, or --for with a length such as 90m, 1h30m or 2d")
-        seconds = sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+) *([smhd])", span.lower()))
-        expires_at = (starts_at or datetime.now(UTC)) + timedelta(seconds=seconds)
+        expires_at = (starts_at or datetime.now(UTC)) + length
     with installation(with_dags=True) as store, store.write() as db:
         if on.get("run_id") is not None:
             on["run_id"] = find_run(db, on["dag_id"], on["run_id"]).dag_run_id
