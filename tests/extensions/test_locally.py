@@ -110,6 +110,13 @@ def test_policies_change_tasks_once_and_may_refuse(home):
         DAG("d", tags=["bad"]).test()
 
 
+def test_a_pod_policy_that_the_executor_cannot_apply_is_reported(home, caplog):
+    home.write("config/airflow_local_settings.py", "def pod_mutation_hook(pod): ...")
+    home.set(core__executor="KubernetesExecutor")
+    DAG("d").test()
+    assert "does not see the executor's pods" in caplog.text
+
+
 class Page(BaseOperatorLink):
     name = "Page"
 

@@ -18,7 +18,10 @@ Shared = Mapping[str, tuple[str, ...]]
 _NAMED = re.compile(r"\.dag\.(ya?ml|json)$", re.IGNORECASE)
 _SHARED = re.compile(r"([^/]+\.(?:pattern|calendar))\.(?:ya?ml|json|(?<=pattern\.)py)$")
 _SCHEMA = re.compile(r"""\$schema["']?\s*:\s*["']?(?:(tradewind/)|https?://airflow\.apache\.org/schemas/dag/)""")
-_PATTERN = re.compile(r"""(?:(?<![^\r\n])pattern|"pattern")\s*:\s*["']?([\w-]+)["']?[ \t]*(?:[,}#\r\n]|$)""")
+# The key begins a line, is quoted as in JSON, or is in braces that begin a line.
+_PATTERN = re.compile(
+    r"""(?:(?<![^\r\n])(?:\{(?:[^{}]{0,1000}?,)?\s*)?pattern|"pattern")\s*:\s*["']?([\w-]+)["']?[ \t]*(?:[,}#\r\n]|$)"""
+)
 _OWN_KEYS = re.compile(r"(?<![^\r\n])(?:tasks|dag_id|pattern) *:")
 _FACTORY_TASK = re.compile(r"""\b(?:operator|decorator)["']? *: *["']?\w+\.\w""")
 _CLAIMS = re.compile(

@@ -14,6 +14,7 @@ from sqlalchemy.util import LRUCache
 
 from tradewind.config import Settings
 from tradewind.config.settings import Secrets
+from tradewind.model.assets import AssetDef
 from tradewind.model.code import Source
 from tradewind.model.dag import DagDef
 from tradewind.model.requests import Request
@@ -23,7 +24,7 @@ from tradewind.rules.graph import BUILT_IN_WEIGHT_RULES
 from tradewind.schedules import Unscheduled
 from tradewind.sdk.dag import DAG
 from tradewind.sdk.serialize import serialize_dag
-from tradewind.store import installation, notices
+from tradewind.store import assets, installation, notices
 from tradewind.store import tables as t
 from tradewind.store.database import Store
 from tradewind.store.statements import upsert
@@ -58,6 +59,7 @@ class Throwaway:
     def add(self, dag: DAG, pools: Mapping[str, int], narrow: Callable[[DagDef], DagDef] = lambda whole: whole) -> None:
         """It runs only when it is triggered, for any date, one task at a time."""
         definition = narrow(serialize_dag(dag))
+        awaited = [leaf for leaf in assets.leaves(definition.asset_condition) if isinstance(leaf, AssetDef)]
         tasks = tuple(
             task if task.weight_rule in BUILT_IN_WEIGHT_RULES else replace(task, weight_rule="absolute")
             for task in definition.tasks
@@ -78,6 +80,8 @@ class Throwaway:
         origin = record.Origin(Source(file="local", modules={}), dag.fileloc)
         with self.store.write() as db:
             record.store_dag(db, definition, origin, datetime.now(UTC), paused=False)
+            for asset in awaited:  # A task may refer to one by its name, as an `@asset` does.
+                assets.define(db, asset, datetime.now(UTC))
             for name in {task.pool for task in tasks}:
                 db.execute(upsert(db, t.pool), {"name": name, "slots": pools.get(name, -1)})
             notices.post(db, "pools")

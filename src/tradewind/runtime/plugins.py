@@ -95,6 +95,8 @@ def load(sources: tuple[str, ...]) -> None:
             with time_limit(f"Loading the policies of {source}"):
                 _add_policies(found, source)
             found.sources += (source,)
+            if "pod_mutation_hook" in found.policies and "Kubernetes" in core.executor:
+                found.warnings.append("pod_mutation_hook does not see the executor's pods: see docs/kubernetes.md")
             continue
         try:
             # A plugin that hangs must leave the DAG's file some of its time.
