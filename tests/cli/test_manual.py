@@ -43,6 +43,7 @@ def shown_commands(page):
     groups = "|".join(name for name, each in program().commands.items() if hasattr(each, "commands"))
     # The differences name commands that only Airflow has.
     ours = re.findall(r"`([^`]+)`", prose(page).partition("## Differences from Airflow")[0])
+    ours = [span for span in ours if not re.match(rf"airflow ({groups}) ", span)]  # These are Airflow's own.
     lines += [f"tradewind {' '.join(span.split())}" for span in ours if re.match(rf"({groups}) [a-z]", span)]
     for language, block in FENCED.findall(page.read_text()):
         if language in ("sh", "console", "dockerfile"):
