@@ -7,12 +7,13 @@ At scale 1, five million task instances lie within the 30 days, which takes abou
 
 import argparse
 import contextlib
+import itertools
 import json
 import statistics
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -94,39 +95,45 @@ def reports(engine, scale):
     subprocess.run([*fill, f"--dags={max(20, count // INSTANCES_PER_DAG + 1)}"], env=engine.env, check=True)
     took, found = timed(lambda: command(engine, "report", "--limit", "20"))
     print(f"The report covers {found['totals']['instances']:,} task instances of {found['counts']['rows']:,} DAGs")
-    show("first report, over a history that no server has added up", took, "s")
+    show("adding up the whole history, as an import or a restore does", took, "s")
     show("30-day report", timed(lambda: command(engine, "report", "--limit", "20"))[0], "s", 5)
-    show("30-day report by task", timed(lambda: command(engine, "report", "--by", "task", "--limit", "20"))[0], "s")
+    show("30-day report by task", timed(lambda: command(engine, "report", "--by", "task", "--limit", "20"))[0], "s", 5)
 
     (engine.dags / "chain.py").write_text(CHAIN)
     engine.start()
     await_dag(engine, "chain")
-    numbers = iter(range(100))
+    numbers = itertools.count()
 
     def per_task():
         engine.api("POST", "/dags/chain/dagRuns", {"logical_date": None})
         return seconds(await_run(engine, "chain", next(numbers))) / 200
 
     def beside(action):
-        stop = threading.Event()
-        thread = threading.Thread(target=lambda: [action() for _ in iter(stop.is_set, True)])
-        thread.start()
-        try:
-            return statistics.median(per_task() for _ in range(5))
-        finally:
-            stop.set()
-            thread.join()
+        """Chains are run for as long as the action takes, and it is repeated for as long as three chains take."""
+        figures = []
 
+        def repeat():
+            while len(figures) < 3:
+                action()
+
+        with ThreadPoolExecutor() as pool:
+            load = pool.submit(repeat)
+            while not load.done():
+                figures.append(per_task())
+            load.result()
+        return figures
+
+    per_task()
     show("30-day report through the API", timed(lambda: engine.api("GET", "/insights/report"))[0], "s", 5)
     loads = {
         "alone": lambda: time.sleep(0.1),
         # Where the chain can fill the cores, any work at all slows it. This tells that from waiting for a report.
-        "a busy loop": lambda: subprocess.run([sys.executable, "-c", "for _ in range(10**8): pass"]),
+        "a busy loop": lambda: subprocess.run([sys.executable, "-c", "for _ in range(5 * 10**7): pass"]),
         "the command's reports": lambda: command(engine, "report"),
         "the API's reports": lambda: engine.api("GET", "/insights/report"),
     }
-    rounds = [{name: beside(load) for name, load in loads.items()} for _ in range(3)]
-    alone, busy, *others = (statistics.median(each[name] for each in rounds) for name in loads)
+    rounds = [{name: beside(load) for name, load in loads.items()} for _ in range(2)]
+    alone, busy, *others = (statistics.median(each for one in rounds for each in one[name]) for name in loads)
     show("a chain's time per task, alone", alone * 1000, "ms")
     show("beside a busy loop, as a ratio", busy / alone, "x")
     for name, figure in zip(list(loads)[2:], others, strict=True):

@@ -1,7 +1,9 @@
 """Imports and comparisons. They come before the tests that move DAGs, which change the history."""
 
+import contextlib
 import json
 import re
+import sqlite3
 import subprocess
 from datetime import datetime
 from urllib.parse import quote
@@ -74,6 +76,8 @@ def test_our_api_shows_the_history_that_airflows_does(theirs, ours, route, uncha
     has_conf = (theirs.version, route) != (2, "database")
     assert ("conf (invoices by_hand): pickled" in said) != has_conf
     assert history(ours, has_conf) == history(theirs, has_conf)
+    with contextlib.closing(sqlite3.connect(ours.home / "tradewind.db")) as db:
+        assert ("shop",) in db.execute("SELECT dag_id FROM day_summary").fetchall()
     first = ours.runs("shop")[0]
     assert "loading north" in first.log("load", 1, 0) and "RuntimeError: not yet" in first.log("load", 1, 0)
     assert "publish" in ours.cli("critical-path", "shop").stdout

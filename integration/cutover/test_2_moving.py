@@ -1,4 +1,3 @@
-import shlex
 import subprocess
 from datetime import datetime
 from pathlib import Path
@@ -109,8 +108,8 @@ def test_each_slot_runs_once_though_the_commands_are_killed_at_each_step(theirs,
         for step in range(1, steps + 1):
             if (name, step, theirs.version) == ("hand-back", 4, 2):
                 said = command(ours, name, "ticker", "--yes", status=1)
-                (advice,) = (shlex.split(line) for line in said.splitlines() if line.startswith("  airflow "))
-                assert theirs.cli(*advice[1:]).returncode == 0
+                (advice,) = (line for line in said.splitlines() if "airflow dags backfill" in line)
+                subprocess.run(advice, shell=True, env=theirs.env, check=True)
             kill_at(step, ours, name, "ticker", "--yes")
         command(ours, name, "ticker", "--yes")
         wait_for_a_run_on(engine)

@@ -178,7 +178,7 @@ def test_however_many_slots_ran_here_airflow_goes_on_from_the_last(sim, airflow,
     monkeypatch.setattr(stand_ins, "MOST_RECORDED", 2)
     take_over(api)
     run_all(sim)
-    with pytest.raises(Conflict, match=f"airflow dags backfill --mark-success -s {airflow.hour(3):%FT%T}"):
+    with pytest.raises(Conflict, match=f"airflow dags backfill --mark-success .*-s {airflow.hour(3):%FT%T}"):
         HandBack(sim.store, api, USER, ["d"], print, 6).run()
     assert api.paused_flags() == {"d": True}
     hand_back(api)

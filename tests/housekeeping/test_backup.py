@@ -49,6 +49,12 @@ def test_a_backup_comes_back_whole_on_either_database(old_store, settings, datab
         assert sim.trigger("d", "next") > deleted
 
 
+def test_a_restore_leaves_the_summaries_for_reports_ready(cli, history_backup):
+    cli("db", "restore", str(history_backup))
+    with contextlib.closing(open_store(load_settings())) as store, store.read() as db:
+        assert len({row.dag_id for row in db.execute(t.day_summary.select())}) == 7
+
+
 def test_a_backup_is_of_one_moment(store, settings, tmp_path):
     sim, stop = Simulation(store, settings), threading.Event()
     sim.add(dag("d", task("a"), task("b")), paused=True)

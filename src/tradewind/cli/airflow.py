@@ -74,6 +74,7 @@ def import_(
         from tradewind.cutover import logs, resources
         from tradewind.cutover.importing import Import
         from tradewind.cutover.rest import Api
+        from tradewind.insights.report import summaries
         from tradewind.parsing.once import parse_again
 
         if with_logs and not (logs_folder or isinstance(source, Api)):
@@ -87,6 +88,8 @@ def import_(
             read = logs.from_folder(logs_folder) if logs_folder else logs.from_api(source)
             job.counts["logs"] += logs.bring(store, dag_id, read, source.left, dry_run)
             progress("DAGs' logs", done, len(dag_ids))
+        if not dry_run:
+            summaries.refresh(load_settings(), store, progress)
     counts = ", ".join(f"{what}: {count:,}" for what, count in (job.counts + brought).items())
     _say(f"{'Would import' if dry_run else 'Imported'} from Airflow {source.version}. {counts or 'Nothing'}")
     _list_left(source)

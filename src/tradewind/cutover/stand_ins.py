@@ -33,6 +33,8 @@ _r, _i, _x = t.dag_run.c, t.task_instance.c, t.xcom.c
 _SLOTS = (RunType.SCHEDULED, RunType.BACKFILL_JOB)
 # Each takes Airflow some tenths of a second, while the DAG runs nowhere. It goes on from the last in any case.
 MOST_RECORDED = 1000
+# With LocalExecutor it often fails, since the workers that it forks close its connection to the database.
+_BACKFILL = "AIRFLOW__CORE__EXECUTOR=SequentialExecutor airflow dags backfill --mark-success --donot-pickle"
 
 
 class StandIns:
@@ -130,8 +132,7 @@ class StandIns:
         elif self._database:
             self._database.change_run(self._dag_id, there["run_id"], run_type="scheduled")
         else:
-            dates = ["-s", date.isoformat(), "-e", date.isoformat()]
-            return shlex.join(["airflow", "dags", "backfill", "--mark-success", *dates, self._dag_id])
+            return f"{_BACKFILL} -s {date.isoformat()} -e {date.isoformat()} {shlex.quote(self._dag_id)}"
         return None
 
     def coming(self) -> tuple[datetime | None, datetime | None]:

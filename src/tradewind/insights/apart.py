@@ -3,6 +3,7 @@
 There they let the scheduler go first, hold up no other request, and leave no memory behind.
 """
 
+import contextlib
 import gc
 import os
 import subprocess
@@ -66,8 +67,11 @@ def _answer() -> bytes:
 
 def stand_back() -> None:
     """For a process that does nothing but a report, which makes many objects and few cycles."""
-    os.nice(5)
-    gc.set_threshold(200_000)
+    os.nice(10)
+    if hasattr(os, "SCHED_BATCH"):  # On waking, it then takes the processor from nobody.
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    gc.disable()
 
 
 if __name__ == "__main__":

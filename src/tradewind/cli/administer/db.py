@@ -228,8 +228,11 @@ def restore(
 ) -> None:
     """Fill the database from a backup, of SQLite or PostgreSQL alike. No server may be running."""
     from tradewind.housekeeping import backup
+    from tradewind.insights.report import summaries
 
     shared.confirm(f"Replace everything in the database with {file}?", yes or not overwrite)
     with progress_bar() as advance:
         backup.restore(load_settings(), file, me(), overwrite, advance)
+        with installation() as store:  # Those in the backup may be old, or of the other kind of database.
+            summaries.refresh(load_settings(), store, advance)
     print(f"Restored {file}")

@@ -1,9 +1,11 @@
 """Adding up runs into `Day`s. The database sums the instances; only tries that failed or were replaced are read."""
 
 import operator
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -51,12 +53,31 @@ def total(many: Sequence[Sequence[float]]) -> Sums:
     return Sums(*map(sum, zip(*many, strict=True)))
 
 
-class TaskDay(Struct, array_like=True, gc=False):
+class TaskDay(Struct, gc=False):
     sums: list[float]
     # In microseconds, between commas.
     durations: str = ""
     finish: float | None = None
     successes: int = 0
+
+
+class TaskColumns(Struct, array_like=True, gc=False):
+    """A day's `TaskDay`s side by side, so that days add up a column at a time."""
+
+    task_ids: tuple[str, ...] = ()
+    # One task's after another's.
+    sums: tuple[float, ...] = ()
+    # Each an array of doubles: seconds, in order.
+    durations: tuple[bytes, ...] = ()
+    finishes: tuple[float | None, ...] = ()
+
+    @classmethod
+    def of(cls, by_id: dict[str, TaskDay]) -> "TaskColumns":
+        task_ids, tasks = zip(*sorted(by_id.items()), strict=True)
+        micros = msgspec.json.decode(f"[{','.join([f'[{task.durations[1:]}]' for task in tasks])}]")
+        durations = tuple(array("d", [each / 1e6 for each in sorted(some)]).tobytes() for some in micros)
+        sums = tuple(chain.from_iterable([task.sums for task in tasks]))
+        return cls(task_ids, sums, durations, tuple(task.finish for task in tasks))
 
 
 class Error(Struct, array_like=True, gc=False):
@@ -92,8 +113,7 @@ class Day(Struct, array_like=True, gc=False):
     errors: list[Error] = []
     # In the order of `paces`.
     successes: tuple[int, ...] = ()
-    # A `TaskDay` for each task, encoded.
-    tasks: bytes = b"\x80"
+    tasks: bytes = msgspec.msgpack.encode(TaskColumns())
 
 
 def _gap(later: Any, earlier: Any) -> Any:
@@ -129,7 +149,8 @@ class Scan:
         self._runs(deadlines)
         for key, tasks in self._tasks.items():
             day = self._days[key]
-            day.sums, day.tasks = total([task.sums for task in tasks.values()]), msgspec.msgpack.encode(tasks)
+            day.sums = total([task.sums for task in tasks.values()])
+            day.tasks = msgspec.msgpack.encode(TaskColumns.of(tasks))
             day.successes = tuple(tasks[task_id].successes for task_id in day.paces)
         return self._days
 

@@ -23,6 +23,8 @@ def median(values: Sequence[float]) -> float:
 def _around_the_clock(times: list[float]) -> list[float]:
     """In order from the end of their longest gap, so that 00:10 follows 23:50."""
     times = sorted(times)
+    if times[-1] - times[0] <= _DAY / 2:
+        return times
     first = max(range(len(times)), key=lambda n: (times[n] - times[n - 1]) % _DAY)
     return times[first:] + [time + _DAY for time in times[:first]]
 
@@ -30,7 +32,7 @@ def _around_the_clock(times: list[float]) -> list[float]:
 def usual_finish(moments: Sequence[float], zone: tzinfo | None) -> tuple[float, float]:
     """The p50 and p95 of their times of day, in seconds."""
     # A zone's offset is asked for only if it changed in between.
-    first, last = (_offset(moment, zone) for moment in (moments[0], moments[-1]))
+    first, last = _offset(moments[0], zone), _offset(moments[-1], zone)
     is_steady = first == last and moments[-1] - moments[0] < 100 * _DAY
     times = _around_the_clock([(moment + (first if is_steady else _offset(moment, zone))) % _DAY for moment in moments])
     return percentile(times, 0.5) % _DAY, percentile(times, 0.95) % _DAY

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from typing import Any
@@ -21,18 +21,19 @@ from tradewind.store.database import Store
 from tradewind.store.statements import upsert
 
 # Raise it whenever `Day`, or what goes into it, changes.
-_FORMAT = 1
+_FORMAT = 2
 # Enough to compare one month with the one before.
 KEPT = timedelta(days=63)
 _RUNS_AT_ONCE, _DAGS_AT_ONCE = 1500, 100
 _r, _s = t.dag_run.c, t.day_summary.c
+_day_of = msgspec.msgpack.Decoder(Day).decode
 
 
 def days_of(
     store: Store, dag_ids: Collection[str], start: datetime, end: datetime, *, by_task: bool = False
 ) -> Iterator[tuple[str, dict[str, Day]]]:
     """Each DAG that has runs in the period, with its days in order. Times are in UTC."""
-    decode, now = msgspec.msgpack.Decoder(Day).decode, datetime.now(UTC)
+    now = datetime.now(UTC)
     before, after = start.date().isoformat(), end.date().isoformat() if end.date() < now.date() else "9"
     with store.read() as db:
         deadlines, groups = Deadlines(db), _groups(db, dag_ids, start, end)
@@ -41,11 +42,11 @@ def days_of(
             stored = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data, _s.tasks if by_task else sa.null())
             asked = _s.dag_id.in_([keys[0][0] for keys in some]), _s.day.between(start.date(), end.date())
             days: dict[Key, Day] = {}
+            ready = {}
             for dag_id, when, fingerprint, data, tasks in db.execute(stored.where(*asked)).all():
                 if (group := groups.get((dag_id, when))) and group[0] == fingerprint:
-                    day = days[dag_id, when] = decode(data)
-                    day.tasks = tasks or day.tasks
-            missing = [key for keys in some for key in keys if key not in days]
+                    ready[dag_id, when] = data, tasks
+            missing = [key for keys in some for key in keys if key not in ready]
             for is_whole in (True, False):
                 for keys in _batches([key for key in missing if bool(groups[key][0]) == is_whole], groups):
                     ids = ",".join(groups[key][1] for key in keys)
@@ -54,7 +55,15 @@ def days_of(
                     if is_whole and (kept := [key for key in keys if key in found and before < key[1] < after]):
                         _keep(store, [(key, groups[key][0], found[key]) for key in kept])
             for keys in some:
-                yield keys[0][0], {key[1]: days[key] for key in keys if key in days}
+                # Decoded only now, and soon freed, they stay in the processor's cache.
+                days |= {key: _decoded(*ready[key]) for key in keys if key in ready}
+                yield keys[0][0], {key[1]: days.pop(key) for key in keys if key in days}
+
+
+def _decoded(data: bytes, tasks: bytes | None) -> Day:
+    day = _day_of(data)
+    day.tasks = tasks or day.tasks
+    return day
 
 
 def _groups(db: Connection, dag_ids: Collection[str], start: datetime, end: datetime) -> dict[Key, tuple[str, str]]:
@@ -100,11 +109,11 @@ def _keep(store: Store, days: list[tuple[Key, str, Day]]) -> None:
         db.execute(upsert(db, t.day_summary, ["fingerprint", "data", "tasks"]), rows)
 
 
-def refresh(settings: Settings, store: Store) -> None:
+def refresh(settings: Settings, store: Store, progress: Callable[[str, int, int], None] = lambda *_: None) -> None:
     """Add up what has run since the last time, so that no report has to, and forget what is too old."""
     now = datetime.now(UTC)
     with store.write() as db:
         db.execute(t.day_summary.delete().where(_s.day < (now - KEPT).date()))
         dag_ids = set(db.scalars(sa.select(t.dag.c.dag_id)))
-    for _ in days_of(store, dag_ids, now - KEPT, now):
-        pass
+    for done, _ in enumerate(days_of(store, dag_ids, now - KEPT, now), 1):
+        progress("DAGs summarised", done, len(dag_ids))

@@ -1,5 +1,6 @@
 """Adding up DAGs' days into a report's rows."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
@@ -8,21 +9,20 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from tradewind.insights.report.results import Row, Slower
-from tradewind.insights.report.scan import Day, Error, Sums, TaskDay, total
+from tradewind.insights.report.scan import Day, Error, Sums, TaskColumns, total
 from tradewind.insights.report.statistics import clock, latest_finish, median, percentile, step_up, usual_finish
 
 HOUR = 3600
-_tasks_of = msgspec.msgpack.Decoder(dict[str, TaskDay]).decode
+_columns_of = msgspec.msgpack.Decoder(TaskColumns).decode
 _counts_of = attrgetter("runs", "failed_runs", "reruns", "missed", "late")
 _brief_of = attrgetter("sums", "runs", "failed_runs", "reruns", "missed", "late", "durations")
 _Finish = tuple[float, float]
 
 
-def _row(
-    name: str, sums: Sums, durations: Sequence[float], finish: _Finish | None, unit: float = 1, **rest: Any
-) -> Row:
+def _row(name: str, sums: Sums, durations: Sequence[float], finish: _Finish | None, **rest: Any) -> Row:
     ordered = sorted(durations)
     return Row(
         name=name,
@@ -31,8 +31,8 @@ def _row(
         tries=int(sums.tries),
         failure_rate=sums.failed / (sums.instances or 1),
         retry_rate=sums.retried / (sums.instances or 1),
-        p50_seconds=percentile(ordered, 0.5) / unit if ordered else None,
-        p95_seconds=percentile(ordered, 0.95) / unit if ordered else None,
+        p50_seconds=percentile(ordered, 0.5) if ordered else None,
+        p95_seconds=percentile(ordered, 0.95) if ordered else None,
         finish_p50=clock(finish[0]) if finish else None,
         finish_p95=clock(finish[1]) if finish else None,
         wait_hours=(sums.pool_wait + sums.queue_wait) / HOUR,
@@ -99,16 +99,22 @@ class Tally:
                 self.slower.append(Slower(dag_id, task_id, since[0], was, median(series[at:]), lost))
 
     def _add_tasks(self, dag_id: str, days: Iterable[Day], is_daily: bool) -> None:
-        tasks: dict[str, list[TaskDay]] = defaultdict(list)
+        alike: dict[tuple[str, ...], list[TaskColumns]] = defaultdict(list)
         for day in days:
-            for task_id, task in _tasks_of(day.tasks).items():
-                tasks[task_id].append(task)
+            alike[(columns := _columns_of(day.tasks)).task_ids].append(columns)
+        tasks: dict[str, list[Any]] = defaultdict(list)
+        for task_ids, some in alike.items():
+            _, *figures = (zip(*column, strict=True) for column in zip(*map(astuple, some), strict=True))
+            all_sums = zip(*[map(sum, figures[0])] * len(Sums()), strict=True)
+            for task_id, *part in zip(task_ids, all_sums, *figures[1:], strict=True):
+                tasks[task_id].append(part)
         for task_id, parts in tasks.items():
-            sums, ends = total([part.sums for part in parts]), [part.finish for part in parts if part.finish]
-            durations = msgspec.json.decode(f"[{''.join([part.durations for part in parts])[1:]}]")
-            finish = usual_finish(ends, self._zone) if is_daily and ends else None
+            each_sums, durations, finishes = zip(*parts, strict=True)
+            sums, seconds = total(each_sums), array("d", b"".join(chain.from_iterable(durations)))
+            ends = sorted(filter(None, chain.from_iterable(finishes))) if is_daily else None
+            finish = usual_finish(ends, self._zone) if ends else None
             place = {"dag_id": dag_id, "task_id": task_id, "reruns": int(sums.reruns)}
-            self.task_rows.append(_row(f"{dag_id}.{task_id}", sums, durations, finish, 1e6, **place))
+            self.task_rows.append(_row(f"{dag_id}.{task_id}", sums, seconds, finish, **place))
 
     def row(self, name: str, dag_ids: Iterable[str], **place: str | None) -> Row:
         """Several DAGs finish when the one that is usually last does."""
