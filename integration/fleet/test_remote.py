@@ -12,7 +12,7 @@ import redis
 from integration.fleet.installation import Installation
 from tests.support.server import until
 
-LEASE = 12
+LEASE = 25
 PLUGIN = """
 import os
 from airflow.secrets import BaseSecretsBackend

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
+import select
 import signal
 
-from acceptance.engine import scratch_postgres
+import pytest
+
 from tests.support.server import until
 from tradewind.config import load_settings
 from tradewind.store import components
 from tradewind.store.components import Membership
-from tradewind.store.database import Store
+from tradewind.store.database import Store, Unavailable
 from tradewind.store.schema import open_store
 
 
@@ -21,6 +23,16 @@ def within_a_batch(driver):
     with driver.pipeline():
         driver.execute("SELECT 1").fetchall()
         os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def after_a_batch(driver):
+    with driver.pipeline():
+        driver.execute("SELECT 1")
+    # A request to flush, which psycopg may send last, stops the server's timer and does not start it again.
+    driver.pgconn.enter_pipeline_mode()
+    driver.pgconn.send_flush_request()
+    driver.pgconn.flush()
+    os.kill(os.getpid(), signal.SIGSTOP)
 
 
 def within_a_reply(driver):
@@ -46,11 +58,28 @@ def frozen(settings, freeze):
         os.waitpid(pid, 0)
 
 
-def test_the_frozen_are_given_up(tmp_path):
-    with scratch_postgres() as url, contextlib.ExitStack() as stack:
-        settings = load_settings({"TRADEWIND_HOME": str(tmp_path), "TRADEWIND__DATABASE__URL": url})
-        open_store(settings).close()
-        for freeze in (between_statements, within_a_batch, within_a_reply):
+@pytest.fixture
+def settings(postgres, tmp_path):
+    settings = load_settings({"TRADEWIND_HOME": str(tmp_path), "TRADEWIND__DATABASE__URL": postgres.new_database()})
+    open_store(settings).close()
+    return settings
+
+
+@pytest.mark.parametrize("through", ["sqlalchemy", "driver"])
+def test_one_that_thaws_takes_its_lost_transaction_for_an_outage(settings, through):
+    with contextlib.closing(Store.of(settings, check_connections=False)) as store:
+        store.yield_to_others(0.05)
+        with pytest.raises(Unavailable), store.write() as db:
+            driver = db.connection.driver_connection
+            assert select.select([driver.fileno()], [], [], 60)[0]
+            (driver.execute if through == "driver" else db.exec_driver_sql)("SELECT 1")
+        with store.read() as db:
+            assert components.live(db, "scheduler") == []
+
+
+def test_the_frozen_are_given_up(settings):
+    with contextlib.ExitStack() as stack:
+        for freeze in (between_statements, within_a_batch, after_a_batch, within_a_reply):
             stack.enter_context(frozen(settings, freeze))
         store = stack.enter_context(contextlib.closing(Store.of(settings)))
         other = Membership(store, "api_server", shared=True)
@@ -60,5 +89,5 @@ def test_the_frozen_are_given_up(tmp_path):
             with store.read() as db:
                 return components.live(db, "scheduler")
 
-        assert len(schedulers()) == 3
-        until("all three to be given up", lambda: not schedulers(), 60)
+        assert len(schedulers()) == 4
+        until("all to be given up", lambda: not schedulers(), 60)

@@ -98,7 +98,8 @@ class Membership:
     def beat(self) -> None:
         """Join or renew, and give up whoever has fallen silent."""
         seen, self._seen = self._seen, {}  # An outage keeps the others from renewing too, so it starts the count anew.
-        self._store.end_stalled()
+        if self.is_shared:
+            self._store.end_stalled()
         if not self.id:
             self._join()
         with self._store.write() as db:

@@ -21,12 +21,15 @@ if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
 LOCK_TIMEOUT = 30
-_READ_ONLY = "25006"
-_YIELDING = "tradewind fleet"
+# Outages that the driver does not class so: a server that only reads, as when it is demoted or out of room, and a
+# transaction that was ended for stalling.
+_OUTAGE_STATES = ("25006", "25P03")
+# A transaction's `application_name` is this, and then the milliseconds for which it may stall.
+_YIELDING = "tradewind yields after "
 _END_STALLED = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database()"
-    f" AND usename = session_user AND application_name = '{_YIELDING}' AND state = 'active'"
-    " AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => :seconds)"
+    " AND usename = session_user AND xact_start IS NOT NULL AND wait_event_type = 'Client' AND now() - state_change"
+    f" > CAST(substring(application_name FROM '^{_YIELDING}([0-9]+)$') AS bigint) * interval '1 ms'"
 )
 
 
@@ -41,7 +44,7 @@ class Store:
         self.url = self.direct_url = _parse_url(url)
         # Run first in each transaction, to refuse a process that has lost its right to write.
         self.fence: Callable[[Connection], None] | None = None
-        self._begin_sql, self._stall_seconds = "BEGIN", 0.0
+        self._begin_sql = "BEGIN"
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._key, self._key_fits = key, not self.url.database
         options: dict[str, Any] = {"pool_size": 4, "max_overflow": 40, "pool_use_lifo": True}
@@ -70,9 +73,8 @@ class Store:
 
     def yield_to_others(self, stall_seconds: float) -> None:
         """Have PostgreSQL end a transaction that stalls for this long, so that a frozen process holds nobody up."""
-        self._stall_seconds = stall_seconds
         settings = {
-            "application_name": f"'{_YIELDING}'",
+            "application_name": f"'{_YIELDING}{int(stall_seconds * 1000)}'",
             "idle_in_transaction_session_timeout": int(stall_seconds * 1000),
             "lock_timeout": int(stall_seconds * 600),
             # The tables of a fleet swell from nothing in seconds, while statements keep the plans that they began with.
@@ -82,10 +84,10 @@ class Store:
         self._begin_sql = "; ".join(["BEGIN", *(f"SET LOCAL {name} = {value}" for name, value in settings.items())])
 
     def end_stalled(self) -> None:
-        """PostgreSQL times no transaction out whose client froze within a batch of statements, or within a reply."""
-        if self._stall_seconds and not self.is_sqlite:
+        """PostgreSQL's own timer does not run within or just after a batch of statements, nor within a reply."""
+        if not self.is_sqlite:
             with self.read() as db:
-                db.execute(_END_STALLED, {"seconds": self._stall_seconds})
+                db.execute(_END_STALLED)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
@@ -100,8 +102,7 @@ class Store:
                         db.invalidate()
                     raise
                 except (sa.exc.InternalError, self._driver.InternalError) as error:
-                    # A primary that was demoted, or a managed server that is out of room, only reads.
-                    if getattr(refusal := getattr(error, "orig", error), "sqlstate", "") != _READ_ONLY:
+                    if getattr(refusal := getattr(error, "orig", error), "sqlstate", "") not in _OUTAGE_STATES:
                         raise
                     db.invalidate()
                     raise self._driver.OperationalError(str(refusal)) from error
