@@ -8,11 +8,9 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import sqlalchemy as sa
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support import airflow_database
 from tests.support.databases import Postgres
 from tests.support.server import Server

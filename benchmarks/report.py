@@ -1,6 +1,6 @@
 """How long a 30-day report takes, what it does to the scheduler, and whether the critical path predicts real runs.
 
-    python benchmarks/report.py [--postgres] [--scale 0.1] [--only report|path]
+    python -m benchmarks.report [--postgres] [--scale 0.1] [--only report|path]
 
 At scale 1, five million task instances lie within the 30 days, which takes about 2,100 DAGs.
 """
@@ -17,7 +17,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from acceptance.engine import Engine, scratch_postgres, wait_for
 
 PROGRAM = str(Path(sys.executable).with_name("tradewind"))

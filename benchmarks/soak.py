@@ -10,11 +10,9 @@ import signal
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import psutil
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from acceptance.engine import scratch_postgres, wait_for
 from tests.support.server import Server
 

@@ -169,6 +169,7 @@ def test_redis_restarts_empty(fleet):
     until("a task to say why it waits", lambda: fleet.sql(query), 60)
     fleet.fleet.start("broker")
     progress(fleet)
+    fleet.check_alive()
 
 
 def test_postgres_crashes(fleet):
@@ -176,6 +177,7 @@ def test_postgres_crashes(fleet):
         os.kill(db.info.backend_pid, signal.SIGKILL)  # PostgreSQL then ends every session, and recovers from its log.
     until("recovery", lambda: finished(fleet), 60)
     progress(fleet)
+    fleet.check_alive()
 
 
 def test_all_that_ran_ran_rightly(fleet):

@@ -220,6 +220,19 @@ def test_a_lost_message_is_sent_again_and_an_unserved_queue_uses_its_retries(fle
     assert "task_queued_timeout" in fleet.sql("SELECT reason FROM task_instance WHERE queue = 'nobody'")[0].reason
 
 
+def test_a_busy_worker_outlives_the_broker(fleet):
+    run, pid = at_the_gate(fleet, "broker")
+    fleet.fleet.kill("broker")
+    until("the worker to notice", lambda: "Cannot connect" in fleet.fleet.output(fleet.name_of(pid)))
+    fleet.fleet.start("broker")
+    later, _ = at_the_gate(fleet, "later")
+    for name, each in [("broker", run), ("later", later)]:
+        (fleet.scratch / name).touch()
+        assert (each.wait().state, each.xcom("gate", "try")) == ("success", 1)
+    assert fleet.trigger("defers").wait().state == "success"
+    fleet.check_alive()
+
+
 def test_a_result_waits_out_an_outage_of_the_api(fleet):
     run, pid = at_the_gate(fleet, "outage")
     fleet.fleet.kill("api-server 1")

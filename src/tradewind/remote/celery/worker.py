@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from celery.concurrency.base import BasePool
 from celery.signals import worker_ready
-from celery.worker import state
+from celery.worker import consumer, state
 
 from tradewind.config import Settings
 from tradewind.remote.celery.app import TASK, create_app
@@ -72,13 +72,27 @@ class Pool(BasePool):  # type: ignore[misc]
         self.worker.wait()
 
 
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        """Let go of the running attempts' messages. Kombu's Redis transport fails on a closed channel in ways that end
+        the worker, and they need neither restoring nor acknowledging: a second claim is refused.
+        """
+        for channel in getattr(self.connection.transport, "channels", ()):
+            channel.do_restore = False
+        for request in state.active_requests:
+            request.acknowledged = True
+        super().on_connection_error_after_connected(exc)
+
+
 def run(settings: Settings, queues: Sequence[str], concurrency: int, hostname: str | None) -> int:
     app = create_app(settings)
     app.task(name=TASK)(_never_called)
     app.log.setup = lambda *_, **__: None
     Pool.worker = Worker(settings, Client(settings).call, queues)
     options = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True, "quiet": True}
-    worker = app.Worker(hostname=hostname, pool_cls=Pool, concurrency=concurrency, queues=list(queues), **options)
+    worker = app.Worker(
+        hostname=hostname, pool_cls=Pool, consumer_cls=Consumer, concurrency=concurrency, queues=list(queues), **options
+    )
     ready = f"The worker is ready, and runs up to {concurrency} tasks at once from: {', '.join(queues)}"
     worker_ready.connect(lambda **_: logging.getLogger(__name__).info(ready), weak=False)
     worker.start()
