@@ -1,11 +1,14 @@
 """Percentiles, times of day, and steps in a series."""
 
+import functools
 import math
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from itertools import accumulate
 
 _DAY = 86400
+# Clocks change only on these.
+_QUARTER_HOUR = 900
 # A task counts as slower from this factor and this many seconds, once that has held for some days.
 _FACTOR, _SECONDS, _DAYS_BEFORE, _DAYS_AFTER = 1.3, 5, 4, 3
 
@@ -39,7 +42,12 @@ def usual_finish(moments: Sequence[float], zone: tzinfo | None) -> tuple[float, 
 
 
 def _offset(moment: float, zone: tzinfo | None) -> float:
-    offset = datetime.fromtimestamp(moment, zone).astimezone(zone).utcoffset()
+    return _offset_from(moment - moment % _QUARTER_HOUR, zone)
+
+
+@functools.lru_cache(8192)
+def _offset_from(quarter: float, zone: tzinfo | None) -> float:
+    offset = datetime.fromtimestamp(quarter, zone).astimezone(zone).utcoffset()
     return offset.total_seconds() if offset else 0
 
 
