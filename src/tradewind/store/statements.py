@@ -39,8 +39,9 @@ class Prepared:
 
     _all: ClassVar[list["Prepared"]] = []
 
-    def __init__(self, build: Callable[[Dialect], Any]) -> None:
-        self._build = build
+    def __init__(self, build: Callable[[Dialect], Any], *, binary: bool = False) -> None:
+        """With `binary`, PostgreSQL sends bytes as they are, and not in hexadecimal."""
+        self._build, self._binary = build, binary
         self._compiled: dict[str, _Compiled] = {}
         self._all.append(self)
 
@@ -52,7 +53,7 @@ class Prepared:
 
     def _for(self, dialect: Dialect) -> "_Compiled":
         if dialect.name not in self._compiled:
-            self._compiled[dialect.name] = _Compiled(self._build(dialect), dialect)
+            self._compiled[dialect.name] = _Compiled(self._build(dialect), dialect, self._binary)
         return self._compiled[dialect.name]
 
     def run(self, db: Connection, rows: Sequence[Values]) -> int:
@@ -81,11 +82,11 @@ class Prepared:
 
 
 class _Compiled:
-    def __init__(self, statement: Any, dialect: Dialect) -> None:
+    def __init__(self, statement: Any, dialect: Dialect, binary: bool) -> None:
         compiled = statement.compile(dialect=dialect)
         self.sql = str(compiled)
         # Left to itself, psycopg has the server parse a statement anew the first five times.
-        self.options = {"prepare": True} if dialect.name == "postgresql" else {}
+        self.options = {"prepare": True, "binary": binary} if dialect.name == "postgresql" else {}
         self.named = not compiled.positional
         self.constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
         types = {name: bind.type for bind, name in compiled.bind_names.items()}

@@ -1,6 +1,7 @@
 """Each DAG's days. One whose runs have all ended is added up once, and then read from `day_summary`."""
 
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime, timedelta
@@ -15,10 +16,10 @@ from tradewind.config import Settings
 from tradewind.insights.deadlines import Deadlines
 from tradewind.insights.report.scan import BEGAN, Day, Key, Scan
 from tradewind.model.errors import TradewindError
-from tradewind.queries.sql import DateOf
+from tradewind.queries.sql import AmongNames, DateOf
 from tradewind.store import tables as t
 from tradewind.store.database import Store
-from tradewind.store.statements import upsert
+from tradewind.store.statements import Prepared, upsert
 
 # Raise it whenever `Day`, or what goes into it, changes.
 _FORMAT = 2
@@ -39,11 +40,11 @@ def days_of(
         deadlines, groups = Deadlines(db), _groups(db, dag_ids, start, end)
         by_dag = [list(keys) for _, keys in groupby(sorted(groups), lambda key: key[0])]
         for some in (by_dag[n : n + _DAGS_AT_ONCE] for n in range(0, len(by_dag), _DAGS_AT_ONCE)):
-            stored = sa.select(_s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data, _s.tasks if by_task else sa.null())
-            asked = _s.dag_id.in_([keys[0][0] for keys in some]), _s.day.between(start.date(), end.date())
+            names = msgspec.json.encode([keys[0][0] for keys in some]).decode()
+            stored = _stored(by_task).rows(db, names=names, first=start.date(), last=end.date())
             days: dict[Key, Day] = {}
             ready = {}
-            for dag_id, when, fingerprint, data, tasks in db.execute(stored.where(*asked)).all():
+            for dag_id, when, fingerprint, data, tasks in stored:
                 if (group := groups.get((dag_id, when))) and group[0] == fingerprint:
                     ready[dag_id, when] = data, tasks
             missing = [key for keys in some for key in keys if key not in ready]
@@ -58,6 +59,14 @@ def days_of(
                 # Decoded only now, and soon freed, they stay in the processor's cache.
                 days |= {key: _decoded(*ready[key]) for key in keys if key in ready}
                 yield keys[0][0], {key[1]: days.pop(key) for key in keys if key in days}
+
+
+@functools.cache
+def _stored(by_task: bool) -> Prepared:
+    columns = _s.dag_id, DateOf(_s.day), _s.fingerprint, _s.data, _s.tasks if by_task else sa.null()
+    days = _s.day.between(sa.bindparam("first"), sa.bindparam("last"))
+    query = sa.select(*columns).where(AmongNames(_s.dag_id, sa.bindparam("names", type_=sa.Text)), days)
+    return Prepared(lambda _: query, binary=True)
 
 
 def _decoded(data: bytes, tasks: bytes | None) -> Day:
