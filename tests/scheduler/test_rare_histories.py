@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.simulation import dag, task
 from tradewind.model.dag import DeadlineDef
+from tradewind.model.errors import Conflict
+from tradewind.model.jobs import RunCallback
 from tradewind.model.orders import Exited
 from tradewind.model.requests import Finish
 from tradewind.model.runs import Failed, Succeeded
@@ -15,6 +17,7 @@ from tradewind.operations import dags, instances, runs
 from tradewind.operations.instances import Selection
 from tradewind.rules import progress
 from tradewind.sdk.timetables import CronDataIntervalTimetable, schedule_of
+from tradewind.store import notices
 from tradewind.store import tables as t
 from tradewind.store.database import Unavailable
 
@@ -66,6 +69,31 @@ def test_an_instance_can_be_deleted_while_its_process_is_being_stopped(sim, dele
         sim.exit(process)
     sim.finish_all()
     assert sim.run().state == "success"
+
+
+def test_a_waiting_task_has_the_limits_of_the_code_that_its_run_is_pinned_to(sim):
+    sim.add(dag("d", task("a", max_active_tis_per_dag=1), task("b")))
+    sim.trigger("d", "first")
+    sim.trigger("d", "second")
+    with sim.store.write() as db:
+        db.execute(t.dag.update().values(has_import_errors=True))
+        notices.post(db, "dag", ["d"])
+    sim.do(instances.clear, Selection("d", "second", tasks=[("b", None)]))
+    assert "a" not in sim.running("second")
+    sim.add(dag("d", task("a"), task("b")))
+    assert "a" in sim.running("second")
+
+
+def test_an_instance_is_not_deleted_while_its_callback_is_owed(sim):
+    sim.add(dag("d", task("a", events=("success",))))
+    sim.trigger("d")
+    sim.ask(process := sim.running()["a"], Finish(Succeeded()))
+    with pytest.raises(Conflict, match="callbacks have yet to run"):
+        sim.do(instances.delete, "d", "r", [("a", None)])
+    sim.exit(process)
+    sim.exit(*sim.of_kind(RunCallback))
+    sim.do(instances.delete, "d", "r", [("a", None)])
+    assert sim.states() == {}
 
 
 def test_a_retry_outlasts_a_clock_that_is_set_back(sim):

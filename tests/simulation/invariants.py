@@ -101,7 +101,7 @@ class Invariants:
             self._check_run(before, run, by_user)
             for row in now.instances[run.id].values():
                 if row != (old := before.instances.get(run.id, {}).get(row.serial)):
-                    self._check_instance(old, row, by_user)
+                    self._check_instance(old, row, by_user, old and before.task_of(old))
         if now.changed or by_user:
             self._check_events(before)
 
@@ -141,7 +141,7 @@ class Invariants:
             ]
             require(4, len(going) <= self._world.estate[run.dag_id].max_active_runs, "too many runs", *going)
 
-    def _check_instance(self, old, row, by_user):
+    def _check_instance(self, old, row, by_user, old_task):
         now, run, task = self.seen, self.seen.runs[row.dag_run_id], self.seen.task_of(row)
         require(9, SECRET not in f"{row.reason} {row.suspension}", "a secret is stored in clear", row)
         require(6, row.is_finished or row.state == "running" or row.reason, "a wait has no reason", row)
@@ -150,7 +150,9 @@ class Invariants:
             return
         is_same_try = old and old.try_number + (row.state == "up_for_retry") == row.try_number
         has_ended = is_same_try and old.has_begun and row.state in _EVENTS
-        if has_ended and _EVENTS[row.state] in task.events and not _says(row, "bypassed"):
+        # A run may get the latest code in the same step, before the try ends or after.
+        events = set(task.events).intersection(old_task.events if old_task else ())
+        if has_ended and _EVENTS[row.state] in events and not _says(row, "bypassed"):
             self._owed.add((run.id, (run.dag_id, run.run_id, row.task_id, old.try_number, _EVENTS[row.state])))
         if by_user:
             return

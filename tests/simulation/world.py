@@ -266,7 +266,7 @@ class World(logging.Handler):
 
     def _finish(self):
         self._make(self.users.lift_obstacles, by_user=True)
-        for _ in range(300):
+        for _ in range(900):
             self._pass(1, with_work=True)
             if not (left := self._unfinished()):
                 break

@@ -19,7 +19,7 @@ from tradewind.operations.params import check_answer
 from tradewind.rules import attempts, mapping
 from tradewind.rules.selection import Target, select
 from tradewind.rules.state import Instance, Run, RunRecord
-from tradewind.store import dags
+from tradewind.store import dags, runs
 from tradewind.store import tables as t
 from tradewind.store.statements import upsert
 
@@ -103,6 +103,8 @@ def delete(db: Connection, by: Actor, dag_id: str, run_id: str, targets: Sequenc
         raise _no_instance(dag_id, run_id, targets[0][0])
     if run.record.state in UNFINISHED_RUNS:
         raise Conflict(f"run {run_id!r} has not ended, and would run the task anew: mark it skipped, or wait")
+    if {each.serial for each in chosen} & {callback.serial for callback in runs.callbacks(db, run.record.id)}:
+        raise Conflict("the task instance's callbacks have yet to run: try again in a moment")
     for table in (t.xcom, t.task_instance):
         same = (table.c.task_id == sa.bindparam("task")) & (table.c.map_index == sa.bindparam("index"))
         places = [{"task": each.task_id, "index": each.map_index} for each in chosen]

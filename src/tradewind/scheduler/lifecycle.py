@@ -79,8 +79,13 @@ class Lifecycle:
         c.runs[record.id] = run
         dag.running[record.backfill_id] += 1
         dag.running_ids.add(record.id)
+        self._take_up(run)
+        return run
+
+    def _take_up(self, run: Run) -> None:
+        c = self._c
         mapping.populate(run, c.now)
-        live = self._dispatch.live.get(record.id, ())
+        live = self._dispatch.live.get(run.record.id, ())
         for instance in run.instances.values():
             if (
                 instance.serial in live
@@ -92,7 +97,6 @@ class Lifecycle:
                     tracker.track(run, instance)
         self._limit_time(run)
         c.wake(run)
-        return run
 
     def _limit_time(self, run: Run) -> None:
         record, limit = run.record, run.graph.dag.dagrun_timeout
@@ -139,9 +143,8 @@ class Lifecycle:
             obstacle, self.awaiting_code[dag.dag_id] = "the DAG's file is being parsed", None
         while dag.unpinned and not obstacle:
             self._pin(dag, run := c.runs[dag.unpinned.pop()])
-            mapping.populate(run, c.now)
-            self._limit_time(run)
-            c.wake(run)
+            self._dispatch.forget(run)  # Those in line have the limits of the version before.
+            self._take_up(run)
             self._dispatch.reconsider()
         for backfill_id in list(dag.queued):
             self._start_queued(dag, backfill_id, obstacle)
