@@ -1,5 +1,6 @@
 """Logs in S3 and GCS, and DAGs from there, with no provider's help."""
 
+import glob
 import json
 from datetime import UTC, datetime
 
@@ -66,6 +67,6 @@ def test_dags_come_from_a_bucket_and_logs_go_to_one(emulators, monkeypatch, sche
         files.mkdir("kept")
         server.kill()
         server.start()  # Its first turn is at its start.
-        until("the logs to move", lambda: not list(own.logs_folder.rglob("*.log")))
+        until("the logs to move", lambda: not glob.glob(f"{own.logs_folder}/**/*.log", recursive=True))
         assert run.log("talk") == log and len(files.find("kept/logs")) == len(server.runs("talks"))
         store.close()
