@@ -25,19 +25,14 @@ def with_format(value: object) -> bytes:
     return b'{"format":%d%s%s' % (FORMAT, b"" if fields == b"}" else b",", fields)
 
 
-class _JustFormat(Struct):
-    format: int = 1
-
-
-def check_format(what: str, stored: bytes | str, error: type[Exception] = Invalid) -> None:
-    if (found := msgspec.json.decode(stored, type=_JustFormat).format) > FORMAT:
+def check_format(what: str, found: int, error: type[Exception]) -> None:
+    if found > FORMAT:
         raise error(f"a newer Tradewind stored this {what} (format {found}): upgrade Tradewind to read it")
 
 
 def decode_manifest(stored: bytes, error: type[Exception] = Invalid) -> Manifest:
-    check_format("snapshot", stored, error)
     files: Manifest = msgspec.json.decode(stored)
-    files.pop("format", None)
+    check_format("snapshot", int(files.pop("format", 1)), error)
     return files
 
 

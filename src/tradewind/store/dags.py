@@ -52,9 +52,14 @@ def _decoder() -> msgspec.json.Decoder[DagDef]:
     return msgspec.json.Decoder(DagDef)
 
 
+class _JustFormat(Struct):
+    format: int = 1
+
+
 def _plain(db: Connection, data: str) -> str:
     plain = data if data.startswith("{") else store_of(db).decrypt(data)
-    check_format("DAG", plain, Unavailable)  # Like an outage, it fails no run: an older scheduler waits to be replaced.
+    # Like an outage, it fails no run: an older scheduler waits to be replaced.
+    check_format("DAG", msgspec.json.decode(plain, type=_JustFormat).format, Unavailable)
     return plain
 
 
