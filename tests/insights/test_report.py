@@ -98,7 +98,7 @@ def test_a_summary_is_used_only_while_its_runs_are_unchanged(sim):
     sim.add(dag("d", task("a")))
     sim.trigger("d")
     sim.finish("a", Failed(error="boom"))
-    summaries.refresh(sim.settings, sim.store)
+    summaries.refresh(sim.store)
     assert len(sim.rows(t.day_summary)) == 1
     with sim.store.write() as db:  # Behind the run's back, which shows where the figure comes from.
         db.execute(t.task_instance.update().values(try_number=7))

@@ -89,7 +89,7 @@ def import_(
             job.counts["logs"] += logs.bring(store, dag_id, read, source.left, dry_run)
             progress("DAGs' logs", done, len(dag_ids))
         if not dry_run:
-            summaries.refresh(load_settings(), store, progress)
+            summaries.refresh(store, progress)
     counts = ", ".join(f"{what}: {count:,}" for what, count in (job.counts + brought).items())
     _say(f"{'Would import' if dry_run else 'Imported'} from Airflow {source.version}. {counts or 'Nothing'}")
     _list_left(source)

@@ -59,7 +59,7 @@ def _answer() -> bytes:
     rights.caller.set(None if roles is None else rights.Rights(roles))
     try:
         if question is None:
-            summaries.refresh(settings, Store.of(settings))
+            summaries.refresh(Store.of(settings))
         return b"\n" + msgspec.json.encode(question and report(Store.of(settings), settings, Question(*question)))
     except errors.TradewindError as error:
         return f"{type(error).__name__}\n{error}".encode()

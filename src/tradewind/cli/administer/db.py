@@ -234,5 +234,5 @@ def restore(
     with progress_bar() as advance:
         backup.restore(load_settings(), file, me(), overwrite, advance)
         with installation() as store:  # Those in the backup may be old, or of the other kind of database.
-            summaries.refresh(load_settings(), store, advance)
+            summaries.refresh(store, advance)
     print(f"Restored {file}")

@@ -12,7 +12,6 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from tradewind.config import Settings
 from tradewind.insights.deadlines import Deadlines
 from tradewind.insights.report.scan import BEGAN, Day, Key, Scan
 from tradewind.model.errors import TradewindError
@@ -118,7 +117,7 @@ def _keep(store: Store, days: list[tuple[Key, str, Day]]) -> None:
         db.execute(upsert(db, t.day_summary, ["fingerprint", "data", "tasks"]), rows)
 
 
-def refresh(settings: Settings, store: Store, progress: Callable[[str, int, int], None] = lambda *_: None) -> None:
+def refresh(store: Store, progress: Callable[[str, int, int], None] = lambda *_: None) -> None:
     """Add up what has run since the last time, so that no report has to, and forget what is too old."""
     now = datetime.now(UTC)
     with store.write() as db:
