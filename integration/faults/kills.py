@@ -22,7 +22,6 @@ from acceptance.engine import scratch_postgres
 from tests.support.server import Server, until
 
 ROLES = ("parent", "api", "scheduler", "processor", "supervisor", "base", "template", "host", "task", "any job", "all")
-PATIENCE = 60
 _RUNS_AT_ONCE = 3
 _INSTANCES = 9
 
@@ -43,7 +42,7 @@ class Campaign:
         server.env["TRADEWIND__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL"] = "1"
         server.write("dags/witnesses.py", Path(__file__).with_name("witnesses.py").read_text())
         server.start()
-        until("the DAGs", lambda: server.status("GET", "/dags/consume") == 200, PATIENCE)
+        until("the DAGs", lambda: server.status("GET", "/dags/consume") == 200)
 
     def journal(self, kind):
         return [words for what, *words in map(str.split, self.server.lines("journal")) if what == kind]
@@ -79,7 +78,7 @@ class Campaign:
                     if chance.random() < 0.75:  # The others may fall into the recovery from the last.
                         self._wait_for_work()
                     time.sleep(chance.uniform(0, 0.4))
-                    until(f"a victim: {role}", lambda role=role: self._kill(role), PATIENCE)
+                    until(f"a victim: {role}", lambda role=role: self._kill(role))
                     self.kills[role] += 1
             finally:
                 self._stopping.set()
@@ -89,7 +88,7 @@ class Campaign:
         journal = self.server.scratch / "journal"
         journal.touch()
         size = journal.stat().st_size
-        until("tasks to go on", lambda: journal.stat().st_size > size, PATIENCE)
+        until("tasks to go on", lambda: journal.stat().st_size > size)
 
     def _kill(self, role):
         self.server.check_alive()
@@ -101,7 +100,7 @@ class Campaign:
             except (IndexError, psutil.NoSuchProcess):
                 return False
         if role in ("parent", "all"):
-            until("a new start", self._start_again, PATIENCE)
+            until("a new start", self._start_again)
         return True
 
     def _start_again(self):
@@ -133,7 +132,7 @@ class Campaign:
             with contextlib.suppress(httpx.TransportError):  # The last victim may have been the API.
                 return not self.server.api("GET", "/dags/~/dagRuns", state=["queued", "running"])["total_entries"]
 
-        until("every run to end", is_idle, PATIENCE)
+        until("every run to end", is_idle)
 
     def complaints(self):
         """Where the installation and the witnesses disagree."""
@@ -164,7 +163,7 @@ class Campaign:
             return by_source
 
         with contextlib.suppress(TimeoutError):
-            until("the consumer", lambda: found or consumers().keys() >= runs.keys(), PATIENCE)
+            until("the consumer", lambda: found or consumers().keys() >= runs.keys())
         counts = {source: len(run_ids) for source, run_ids in consumers().items()}
         found += [f"consumed {counts.get(run, 0)} times: the event of {run}" for run in runs if counts.get(run) != 1]
         if "Traceback" in server.output():

@@ -2,9 +2,8 @@ import contextlib
 
 import psutil
 
-from tests.support import server
+from tests.support.server import PATIENCE, until
 
-PATIENCE = 60
 PRELUDE = """
 import os, signal, subprocess, sys, threading, time
 from datetime import timedelta
@@ -35,10 +34,6 @@ with DAG("gated"):
 
     task(lambda text: len(text), task_id="second")(first())
 """
-
-
-def until(what, probe, timeout=PATIENCE):
-    return server.until(what, probe, timeout)
 
 
 def said(server, text, timeout=PATIENCE):

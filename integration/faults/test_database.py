@@ -6,8 +6,9 @@ from pathlib import Path
 
 import psycopg
 
-from integration.faults.support import PATIENCE, assert_nothing_was_lost, at_the_gate, open_the_gate, said, until
+from integration.faults.support import assert_nothing_was_lost, at_the_gate, open_the_gate, said
 from tests.support.databases import outage
+from tests.support.server import PATIENCE, until
 from tradewind.store.database import LOCK_TIMEOUT
 
 VARIABLE = {"key": "refused", "value": ""}

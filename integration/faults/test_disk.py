@@ -6,15 +6,8 @@ import subprocess
 
 import pytest
 
-from integration.faults.support import (
-    GATED,
-    PRELUDE,
-    assert_nothing_was_lost,
-    at_the_gate,
-    open_the_gate,
-    said,
-    until,
-)
+from integration.faults.support import GATED, PRELUDE, assert_nothing_was_lost, at_the_gate, open_the_gate, said
+from tests.support.server import until
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@
 import os
 import shutil
 
-from integration.faults.support import PRELUDE, until
+from integration.faults.support import PRELUDE
+from tests.support.server import until
 
 RELEASE = f"""{PRELUDE}
 with DAG("producer", description="WORD"):

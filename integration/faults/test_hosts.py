@@ -2,7 +2,8 @@
 
 import pytest
 
-from integration.faults.support import PRELUDE, is_alive, said, until
+from integration.faults.support import PRELUDE, is_alive, said
+from tests.support.server import until
 
 LIBRARY = """
 import os, signal, time

@@ -1,4 +1,5 @@
-from integration.faults.support import GATED, until
+from integration.faults.support import GATED
+from tests.support.server import until
 
 # A file that reads a Variable is parsed again and again, as long as the server runs.
 RESTLESS = f"""{GATED}

@@ -2,7 +2,8 @@
 
 import signal
 
-from integration.faults.support import PRELUDE, is_alive, until
+from integration.faults.support import PRELUDE, is_alive
+from tests.support.server import until
 
 GREEDY = f"""{PRELUDE}
 import resource

@@ -10,9 +10,10 @@ from acceptance.engine import Engine, wait_for
 
 PROGRAM = str(Path(sys.executable).with_name("tradewind"))
 ENDED = ("success", "failed")
+PATIENCE = 60
 
 
-def until(what, probe, timeout=60):
+def until(what, probe, timeout=PATIENCE):
     return wait_for(what, probe, timeout, every=0.02)
 
 
